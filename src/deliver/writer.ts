@@ -1,0 +1,51 @@
+import type { Fault, Problem } from '../fault.ts';
+
+export interface Limits {
+  readonly batchRows: number;
+  /** For the records' bodies in UTF-8, plus one byte each. A single larger record goes alone. */
+  readonly batchBytes: number;
+  /** Requests in flight per run. */
+  readonly concurrency: number;
+  /** Whether one batch may hold several records of a key, as it may when they add and do not overwrite. */
+  readonly repeatsKeys: boolean;
+}
+
+/** A request rate shared by everything that names the same key, on every worker. */
+export interface Budget {
+  readonly key: string;
+  readonly requests: number;
+  readonly perMs: number;
+}
+
+export interface Batch {
+  readonly group: string;
+  readonly bodies: readonly string[];
+}
+
+export type Reply = {
+  /** The destination asked for no more requests on this budget before this time, in epoch milliseconds. */
+  readonly holdUntil?: number;
+} & (
+  | {
+      /** Each row was judged: those in `rejected`, by index, were refused. */
+      readonly kind: 'judged';
+      readonly rejected: ReadonlyMap<number, Problem>;
+      /** `retry` where the refused rows kept the others from being applied. Needs at least one refused row. */
+      readonly others: 'delivered' | 'retry';
+    }
+  /** Nothing was applied, because of some row that the destination did not name. The batch is split to find it. */
+  | { readonly kind: 'refused'; readonly problem: Problem }
+  /** Nothing was applied, through no fault of the rows. */
+  | { readonly kind: 'retry'; readonly fault: Fault }
+  /** The rows may have been applied: a time-out, a reset or a 5xx after they were sent. */
+  | { readonly kind: 'unknown'; readonly fault: Fault }
+);
+
+/** Declares its limits and judges replies. Batching, order, retries and pacing are not its job. */
+export interface Writer {
+  readonly limits: Limits;
+  /** `undefined` when requests are not paced. */
+  budget(group: string): Budget | undefined;
+  /** Sends one request. Throws only a `fail` Fault; an abort gives `retry` or `unknown`. */
+  write(batch: Batch, signal: AbortSignal): Promise<Reply>;
+}

@@ -1,0 +1,24 @@
+import type { Writer } from '../deliver/writer.ts';
+import type { Finding } from '../finding.ts';
+
+/** What follows from the kind of data, where the sync's config does not say. */
+export interface Traits {
+  /** Rows overwrite earlier ones, so sending one twice changes nothing, and an old file could undo a newer one. */
+  readonly overwrites: boolean;
+  /** Sending a row twice reaches a person twice. */
+  readonly contactsPeople: boolean;
+  /** Rows can remove something for good. */
+  readonly deletes: boolean;
+}
+
+/** One sync's end of a connection to a destination. */
+export interface Destination<Plan> {
+  /** Where the rows land, readable and without secrets. A sync that is pointed elsewhere must be told apart. */
+  readonly identity: string;
+  readonly writer: Writer;
+  /** What the encoder must know, asked of the destination where need be. Throws a Fault. */
+  plan(signal: AbortSignal): Promise<Plan>;
+  /** Tests the connection and permissions. Changes nothing, and never throws. */
+  check(signal: AbortSignal): Promise<Finding[]>;
+  close(): Promise<void>;
+}
