@@ -1,5 +1,7 @@
+import type { z } from 'zod';
 import type { Writer } from '../deliver/writer.ts';
 import type { Finding } from '../finding.ts';
+import type { Encoder } from '../prepare/encoder.ts';
 
 /** What follows from the kind of data, where the sync's config does not say. */
 export interface Traits {
@@ -21,4 +23,17 @@ export interface Destination<Plan> {
   /** Tests the connection and permissions. Changes nothing, and never throws. */
   check(signal: AbortSignal): Promise<Finding[]>;
   close(): Promise<void>;
+}
+
+/** A kind of destination. Loading it must stay cheap: `connect` imports the network code. */
+export interface DestinationConnector<Connection, Target, Plan> {
+  /** Its keys under `destinations.NAME`, other than `type` and `hashSalt`. */
+  readonly connection: z.ZodObject & z.ZodType<Connection>;
+  /** Its keys under a sync's `to`, other than those that every destination has. */
+  readonly target: z.ZodObject & z.ZodType<Target>;
+  traits(target: Target): Traits;
+  /** The best plan to be had without the destination, for previewing a local file. */
+  offlinePlan(target: Target): Plan;
+  encoder(plan: Plan): Encoder;
+  connect(connection: Connection, target: Target): Promise<Destination<Plan>>;
 }
