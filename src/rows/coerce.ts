@@ -42,7 +42,10 @@ export function toNumber(value: Value, format?: NumberFormat): Coerced<Exact> {
 }
 
 function notANumber(text: string, format: NumberFormat | undefined): Problem {
-  if (!/\d/.test(text) || !Object.values(FORMATTED_NUMBER).some((pattern: RegExp): boolean => pattern.test(text))) {
+  if (
+    !/^[+-]?[.,]?\d/.test(text) ||
+    !Object.values(FORMATTED_NUMBER).some((pattern: RegExp): boolean => pattern.test(text))
+  ) {
     return { code: 'invalid_number', message: 'The value is not a number. Write it like 1234.5, or leave it empty.' };
   }
   const cause = format ? `The number's separators do not fit ${format}.` : "The number's separators are ambiguous.";
