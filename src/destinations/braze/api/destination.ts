@@ -1,0 +1,31 @@
+import type { Finding } from '../../../finding.ts';
+import type { Destination } from '../../destination.ts';
+import { HttpClient } from '../../http.ts';
+import type { Connection, Plan, Target } from '../settings.ts';
+import { cachedFields } from './catalog-fields.ts';
+import { checkBraze } from './check.ts';
+import { brazeWriter } from './writer.ts';
+
+export function openDestination(connection: Connection, target: Target): Destination<Plan> {
+  const http = new HttpClient({
+    service: 'Braze',
+    url: connection.url,
+    headers: { authorization: `Bearer ${connection.apiKey}`, 'content-type': 'application/json' },
+    timeoutMs: connection.timeout,
+  });
+  const fieldsOf = target.catalog === undefined ? undefined : cachedFields(http, target.catalog);
+  return {
+    identity: identityOf(connection, target),
+    writer: brazeWriter(http, connection, target),
+    plan: async (signal: AbortSignal): Promise<Plan> =>
+      fieldsOf ? { target, fields: await fieldsOf(signal) } : { target },
+    check: (signal: AbortSignal): Promise<Finding[]> => checkBraze(http, target, signal),
+    close: (): Promise<void> => http.close(),
+  };
+}
+
+/** It leaves out the API key, because keys rotate. */
+function identityOf({ url, workspace }: Connection, { dataType, catalog, canvasId }: Target): string {
+  const place = new URL(url).href.replace(/\/+$/, '');
+  return ['braze', place, workspace && `(${workspace})`, dataType, catalog ?? canvasId].filter(Boolean).join(' ');
+}

@@ -1,0 +1,33 @@
+import type { Encoder } from '../../prepare/encoder.ts';
+import type { Destination, DestinationConnector, Traits } from '../destination.ts';
+import { attributesEncoder } from './rows/attributes.ts';
+import { canvasEncoder } from './rows/canvas.ts';
+import { catalogEncoder } from './rows/catalog.ts';
+import { deletesEncoder } from './rows/deletes.ts';
+import { eventsEncoder, purchasesEncoder } from './rows/events.ts';
+import { type Connection, connection, type DataType, type Plan, type Target, target } from './settings.ts';
+
+const ENCODERS: Record<DataType, (plan: Plan) => Encoder> = {
+  attributes: attributesEncoder,
+  events: eventsEncoder,
+  purchases: purchasesEncoder,
+  catalog: catalogEncoder,
+  'canvas-triggers': canvasEncoder,
+  'user-deletes': deletesEncoder,
+};
+
+export const braze: DestinationConnector<Connection, Target, Plan> = {
+  connection,
+  target,
+  traits: ({ dataType }: Target): Traits => ({
+    overwrites: dataType === 'attributes' || dataType === 'catalog',
+    contactsPeople: dataType === 'canvas-triggers',
+    deletes: dataType === 'user-deletes' || dataType === 'catalog',
+  }),
+  offlinePlan: (target: Target): Plan => ({ target }),
+  encoder: (plan: Plan): Encoder => ENCODERS[plan.target.dataType](plan),
+  async connect(connection: Connection, target: Target): Promise<Destination<Plan>> {
+    const { openDestination } = await import('./api/destination.ts');
+    return openDestination(connection, target);
+  },
+};
