@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Server as HttpServer } from 'node:http';
+import { createServer, type Server as HttpServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 
 export interface Listener {
@@ -18,4 +18,11 @@ export async function listenOnLoopback(server: HttpServer): Promise<Listener> {
         server.closeAllConnections();
       }),
   };
+}
+
+/** For a program that must be told its port. */
+export async function freePort(): Promise<number> {
+  const { port, close } = await listenOnLoopback(createServer());
+  await close();
+  return port;
 }
