@@ -1,0 +1,19 @@
+import { spawnSync } from 'node:child_process';
+import { chmod, rm, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+
+process.chdir(join(import.meta.dirname, '..'));
+
+await rm('dist', { recursive: true, force: true });
+const tsc = spawnSync('node_modules/.bin/tsc', ['-p', 'tsconfig.build.json'], { stdio: 'inherit' });
+if (tsc.error) throw tsc.error;
+if (tsc.status !== 0) process.exit(1);
+
+// Bundling takes over 2 s, which every worker would otherwise spend at start-up.
+const { code } = await bundleWorkflowCode({
+  workflowsPath: resolve('dist/workflows/index.js'),
+  logger: new DefaultLogger('WARN'),
+});
+await writeFile('dist/workflow-bundle.js', code);
+await chmod('dist/cli/main.js', 0o755);
