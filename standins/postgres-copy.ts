@@ -6,15 +6,15 @@ const PROGRAMS = ['bin/initdb', 'bin/postgres'];
 const SUPPORT_FILES = ['lib/!(lib*).so', 'share/*.*', 'share/{extension,timezonesets,tsearch_data,zoneinfo}'];
 
 /**
- * Copies what the server needs from a conda environment that `nobody` cannot enter, such as one under /root, into the
- * folder that will hold the data directory. Returns the copy's bin folder.
+ * Copies what the server needs from a conda environment that `nobody` cannot enter, such as one under /root.
+ * Returns the copy's bin folder.
  */
 export async function copyInstallation(prefix: string, folder: string): Promise<string> {
   const support = await Array.fromAsync(glob(SUPPORT_FILES, { cwd: prefix }));
   for (const path of new Set([...PROGRAMS, ...librariesIn(prefix), ...support])) {
     await cp(join(prefix, path), join(folder, path), { recursive: true, dereference: true });
   }
-  await moveTimeZones(join(folder, 'bin/postgres'), prefix);
+  for (const program of PROGRAMS) await relocate(join(folder, program), prefix, folder);
   return join(folder, 'bin');
 }
 
@@ -24,12 +24,14 @@ function librariesIn(prefix: string): string[] {
   return paths.map((path) => relative(prefix, path)).filter((path) => !path.startsWith('..'));
 }
 
-/** The one path that the server does not derive from its own, and has no setting for. conda patches it likewise. */
-async function moveTimeZones(server: string, prefix: string): Promise<void> {
-  const program = await readFile(server);
-  const original = Buffer.from(`${prefix}/share/zoneinfo\0`);
-  const offset = program.indexOf(original);
-  if (offset < 0) return;
-  program.fill(0, offset, offset + original.length).write('../share/zoneinfo', offset);
-  await writeFile(server, program);
+/** The programs hold their data's path. conda leaves room after each such string, to rewrite it as it installs. */
+async function relocate(path: string, prefix: string, folder: string): Promise<void> {
+  const program = await readFile(path);
+  for (let start = program.indexOf(prefix); start >= 0; ) {
+    const end = program.indexOf(0, start);
+    const moved = program.toString('utf8', start, end).replaceAll(prefix, () => folder);
+    const written = program.fill(0, start, end).write(moved, start);
+    start = program.indexOf(prefix, start + written);
+  }
+  await writeFile(path, program);
 }
