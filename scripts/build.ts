@@ -4,6 +4,8 @@ import { join, resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
 process.chdir(join(import.meta.dirname, '..'));
+// The SDK's bundler reads `fs.F_OK`, and nobody who builds Headgate can act on that warning.
+process.noDeprecation = true;
 
 await rm('dist', { recursive: true, force: true });
 const tsc = spawnSync('node_modules/.bin/tsc', ['-p', 'tsconfig.build.json'], { stdio: 'inherit' });
