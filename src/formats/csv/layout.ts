@@ -1,0 +1,190 @@
+import type { Fault } from '../../fault.ts';
+import { refusal } from '../limits.ts';
+import type { CsvSettings } from '../settings.ts';
+import type { Sample } from '../text/content.ts';
+import { cellsOf } from './cells.ts';
+import { type Dialect, type Escape, type Frame, Framer } from './frame.ts';
+
+export type Expects = (column: string) => boolean;
+
+/** How a CSV file is written, and where its rows begin. */
+export interface Layout {
+  readonly dialect: Dialect;
+  /** As many as a row has cells. Some may be empty. */
+  readonly names: readonly string[];
+  readonly headerLine: string | undefined;
+  readonly preamble: number;
+}
+
+/** One way to read the sample, and the evidence for it. */
+interface Reading extends Layout {
+  /** How many of the names the sync knows. */
+  readonly known: number;
+  /** The share of the first rows that are as wide as the header. */
+  readonly fit: number;
+  /** The first line above the header. */
+  readonly title: string | undefined;
+}
+
+const DELIMITERS = [',', ';', '\t', '|'];
+const HEADER_SEARCH_ROWS = 20;
+const EVIDENCE_ROWS = 200;
+
+function framesOf({ text, last }: Sample, start: number, dialect: Dialect, count: number): Frame[] {
+  const framer = new Framer(dialect);
+  const frames: Frame[] = [];
+  for (let frame = framer.frame(text, start, last); frame; frame = framer.frame(text, frame.next, last)) {
+    if (frame.filled > 0 || frame.flaw) frames.push(frame);
+    if (frames.length === count || frame.flaw === 'unclosed') break;
+  }
+  return frames;
+}
+
+function fitOf(frames: readonly Frame[], width: number): number {
+  return frames.length === 0 ? 1 : frames.filter((row) => !row.flaw && row.width === width).length / frames.length;
+}
+
+function countFilled(names: readonly string[]): number {
+  return names.filter((name) => name !== '').length;
+}
+
+/** Lines above the header are titles only if they could not be the header or a row themselves. */
+function headerIndex(lines: readonly string[][], frames: readonly Frame[], expects: Expects): number {
+  const known = lines.map((names) => names.filter(expects).length);
+  const best = known.indexOf(Math.max(...known));
+  const bestKnown = known[best] ?? 0;
+  const width = countFilled(lines[best] ?? []);
+  const fitsBelow = (index: number): boolean => fitOf(frames.slice(index + 1), frames[index]?.width ?? 0) > 0.5;
+  const isTitle = (names: string[], index: number): boolean => {
+    if (known[index] !== 0)
+      return countFilled(names) === 1 && frames[index]?.width !== frames[best]?.width && fitsBelow(best);
+    return (
+      bestKnown > 1 || countFilled(names) < width || (frames[index]?.width !== frames[best]?.width && fitsBelow(best))
+    );
+  };
+  if (bestKnown > 0 && lines.slice(0, best).every(isTitle)) return best;
+
+  const wide = lines.findIndex((names) => countFilled(names) > 1);
+  const names = lines[wide] ?? [];
+  const couldBeHeader = wide < frames.length - 1 && !names.some((name) => /^[-+]?[\d.]+$/.test(name));
+  return wide > 0 && known[0] === 0 && couldBeHeader && fitsBelow(wide) ? wide : 0;
+}
+
+function readingOf(sample: Sample, start: number, dialect: Dialect, csv: CsvSettings, expects: Expects): Reading {
+  const frames = framesOf(sample, start, dialect, EVIDENCE_ROWS);
+  if (csv.columns) {
+    const fit = fitOf(frames, csv.columns.length);
+    return { dialect, names: csv.columns, headerLine: undefined, preamble: start, known: 0, fit, title: undefined };
+  }
+  const lines = frames.slice(0, typeof csv.header === 'number' ? 1 : HEADER_SEARCH_ROWS).map((frame) => {
+    const [cells = []] = frame.flaw ? [] : cellsOf(sample.text, [frame], dialect);
+    return cells.map((cell) => cell?.trim() ?? '');
+  });
+  const index = headerIndex(lines, frames, (name) => name !== '' && expects(name));
+  const names = lines[index] ?? [];
+  const header = frames[index];
+  return {
+    dialect,
+    names,
+    headerLine: header && sample.text.slice(header.start, header.end),
+    preamble: header?.next ?? start,
+    known: names.filter(expects).length,
+    fit: names.length === 0 ? 0 : fitOf(frames.slice(index + 1), names.length),
+    title: index > 0 ? lines[0]?.[0] : undefined,
+  };
+}
+
+function ambiguous(code: string, question: string, setting: string): Fault {
+  return refusal({ code, message: `The file does not settle ${question}. Set ${setting} in the sync's \`from\`.` });
+}
+
+/** Positive when `a` is the better reading: known names count first, then that it splits the header, then the rows. */
+function compare(a: Reading, b: Reading): number {
+  const splits = ({ names, fit, title }: Reading): number =>
+    Number(names.length > 1 && (fit > 0 || title === undefined));
+  const exists = ({ names }: Reading): number => Number(names.length > 0);
+  return a.known - b.known || exists(a) - exists(b) || splits(a) - splits(b) || (splits(a) ? a.fit - b.fit : 0);
+}
+
+function choose(readings: readonly Reading[], namedDelimiter: string | undefined): Reading {
+  const best = readings.reduce((leader, reading) => (compare(reading, leader) > 0 ? reading : leader));
+  const ties = readings.filter((reading) => compare(reading, best) === 0);
+  const named = ties.find(({ dialect }) => dialect.delimiter === namedDelimiter);
+  if (named) return named;
+  if (
+    best.names.length > 1 &&
+    best.fit > 0 &&
+    ties.some(({ dialect }) => dialect.delimiter !== best.dialect.delimiter)
+  ) {
+    throw ambiguous('ambiguous_delimiter', 'which character separates its cells', '`csv.delimiter`');
+  }
+  // "tags", then "a;b": a title above two columns, or one column whose values hold a semicolon.
+  const oneColumnFits = readings.some(({ names, fit }) => names.length === 1 && fit === 1);
+  if (best.known === 0 && oneColumnFits && /^\S+$/.test(best.title ?? '')) {
+    throw ambiguous(
+      'ambiguous_header',
+      'whether its first line is a title or the header',
+      '`csv.header` to the line of the header',
+    );
+  }
+  return best;
+}
+
+/** Another escape style is taken only where it reads rows that the standard one cannot, and explains every backslash. */
+function escapeOf(sample: Sample, start: number, dialect: Dialect): Escape {
+  if (!sample.text.includes('\\')) return 'double-quote';
+  const judge = (style: Escape): { frames: Frame[]; bad: number; sound: boolean } => {
+    const frames = framesOf(sample, start, { ...dialect, escape: style }, Number.POSITIVE_INFINITY);
+    const widths = Map.groupBy(frames, ({ flaw, width }) => (flaw ? 0 : width));
+    widths.delete(0);
+    const width = frames.find((frame) => frame.filled > 1)?.width ?? 1;
+    return { frames, bad: frames.length - (widths.get(width)?.length ?? 0), sound: !frames.some(({ flaw }) => flaw) };
+  };
+  const standard = judge('double-quote');
+  const quoted = judge('backslash');
+  if (quoted.sound && quoted.bad < standard.bad) return 'backslash';
+
+  const unquoted = judge('backslash-unquoted');
+  const hasQuotedCell = unquoted.frames.some(({ odd }) => odd?.some((cell) => sample.text[cell.start] === '"'));
+  const hasNull = unquoted.frames.some(({ odd }) => odd?.some((cell) => sample.text.startsWith('\\N', cell.start)));
+  const readsMore = unquoted.bad < standard.bad || (hasNull && !hasQuotedCell && unquoted.bad === standard.bad);
+  return unquoted.sound && readsMore && (!hasQuotedCell || unquoted.bad === 0) ? 'backslash-unquoted' : 'double-quote';
+}
+
+/** Where the header's line starts when the settings give it; else just after the byte order mark and `sep=` line. */
+function startOf(text: string, header: CsvSettings['header']): { start: number; declared: string | undefined } {
+  const [lead = '', declared] = /^\ufeff?(?:"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n|$))?/i.exec(text) ?? [];
+  if (typeof header !== 'number' || header === 1) return { start: lead.length, declared };
+  const [lineEnd] = text.matchAll(/\r\n?|\n/g).drop(header - 2);
+  if (!lineEnd) throw noHeader(`\`csv.header\` says line ${header}, but the file has no such line near its start.`);
+  return { start: lineEnd.index + lineEnd[0].length, declared };
+}
+
+function noHeader(cause: string): Fault {
+  return refusal({
+    code: 'unreadable_header',
+    message: `${cause} Mend the header, or check \`csv.header\` and \`csv.delimiter\`.`,
+  });
+}
+
+/** Undefined for a file that has nothing but blank lines. `namedDelimiter` is what the file's extension suggests. */
+export function layoutOf(
+  sample: Sample,
+  csv: CsvSettings,
+  expects: Expects,
+  namedDelimiter: string | undefined,
+): Layout | undefined {
+  const { start, declared } = startOf(sample.text, csv.header);
+  if (sample.last && !/[^\s,;|]/.test(sample.text.slice(start))) return undefined;
+
+  const given = csv.delimiter ?? declared;
+  const readings = (given ? [given] : DELIMITERS).map((delimiter) => {
+    const standard: Dialect = { delimiter, escape: 'double-quote', nullText: csv.nullText ?? '\\N' };
+    const dialect = { ...standard, escape: csv.escape ?? escapeOf(sample, start, standard) };
+    return readingOf(sample, start, dialect, csv, expects);
+  });
+  const layout = choose(readings, namedDelimiter);
+  if (layout.names.length > 0) return layout;
+  sample.throwIfStuck();
+  throw noHeader('The header has a stray quote, or does not end within the first 1 MB.');
+}

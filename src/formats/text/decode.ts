@@ -1,0 +1,82 @@
+import type { Fault } from '../../fault.ts';
+import { MAX_ROW_BYTES, MB, refusal } from '../limits.ts';
+
+const MARKS = [
+  { encoding: 'utf-8', bytes: [0xef, 0xbb, 0xbf] },
+  { encoding: 'utf-16le', bytes: [0xff, 0xfe] },
+  { encoding: 'utf-16be', bytes: [0xfe, 0xff] },
+];
+const STRICT = { fatal: true, ignoreBOM: true };
+
+/** A byte order mark outranks the setting. */
+export function encodingOf(head: Uint8Array, setting: string | undefined): string {
+  const mark = MARKS.find(({ bytes }) => bytes.every((byte, index) => head[index] === byte));
+  return mark?.encoding ?? new TextDecoder(setting).encoding;
+}
+
+export function wrongEncoding(encoding: string): Fault {
+  return refusal({
+    code: 'invalid_encoding',
+    message:
+      `The file is not valid ${encoding} text. Save it as UTF-8, or set \`encoding\` in the sync's \`from\`: ` +
+      'windows-1252 for most files from Excel on Windows, utf-16le for "Unicode" text.',
+  });
+}
+
+/** The end of the last character below "0". No encoding uses those bytes inside a longer character. */
+function lastSafeCut(bytes: Uint8Array, encoding: string): number {
+  const width = encoding.startsWith('utf-16') ? 2 : 1;
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (let end = bytes.length - (bytes.length % width); end > 0; end -= width) {
+    const unit = width === 1 ? view.getUint8(end - 1) : view.getUint16(end - 2, encoding === 'utf-16le');
+    if (unit < 0x30) return end;
+  }
+  return 0;
+}
+
+function textBeforeError(bytes: Uint8Array, encoding: string): string {
+  let text = '';
+  for (let good = 0, bad = bytes.length + 1; bad - good > 1; ) {
+    const middle = (good + bad) >>> 1;
+    try {
+      text = new TextDecoder(encoding, STRICT).decode(bytes.subarray(0, middle), { stream: true });
+      good = middle;
+    } catch {
+      bad = middle;
+    }
+  }
+  return text;
+}
+
+function* decodePiece(bytes: Uint8Array, encoding: string, stream: boolean): Generator<string> {
+  let text: string;
+  try {
+    text = new TextDecoder(encoding, STRICT).decode(bytes, { stream });
+  } catch {
+    yield textBeforeError(bytes, encoding);
+    throw wrongEncoding(encoding);
+  }
+  yield text;
+}
+
+/**
+ * Decodes pieces that end on whole characters. A streaming TextDecoder is slower, and loses the rows that share a
+ * piece with a bad byte. The byte order mark stays in the text, so that offsets in UTF-8 are offsets in the file.
+ */
+export async function* decode(input: AsyncIterable<Uint8Array>, encoding: string): AsyncGenerator<string> {
+  let rest: Uint8Array = new Uint8Array();
+  for await (const range of input) {
+    for (let at = 0; at < range.length; at += MB) {
+      const bytes = Buffer.concat([rest, range.subarray(at, at + MB)]);
+      const cut = lastSafeCut(bytes, encoding);
+      yield* decodePiece(bytes.subarray(0, cut), encoding, false);
+      rest = bytes.subarray(cut);
+      // No row is this long. Hand it over, so that the reader can refuse it by its number.
+      if (rest.length > 4 * MAX_ROW_BYTES + MB) {
+        yield* decodePiece(rest, encoding, true);
+        throw wrongEncoding(encoding);
+      }
+    }
+  }
+  yield* decodePiece(rest, encoding, false);
+}
