@@ -20,7 +20,8 @@ export function trackRecord(target: Target, user: Identifier, payload: Payload, 
   for (const key of identifyingKeys(user.kind)) {
     if (value[key] === undefined) continue;
     if (!agrees(user, key, value[key])) return conflict(key);
-    omitted.push(key);
+    // Beside a phone, a null email names nobody: it unsets the email.
+    if (key !== 'email') omitted.push(key);
   }
   let own = `"${user.kind}":${user.json}`;
   if (target.updateExistingOnly || user.kind === 'braze_id') {
