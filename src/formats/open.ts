@@ -32,7 +32,8 @@ export async function openFile(
   if (content.head.length === 0) return EMPTY;
 
   const format = formatOf(content.head, name, settings.format, content.compression);
-  // PARQUET
+  // Loaded only when needed, so that a preview of a small text file starts quickly.
+  if (format === 'parquet') return (await import('./parquet/input.ts')).parquetInput(file);
 
   const sample = await content.sample();
   // UTF-16 without its mark is valid UTF-8, with a NUL beside every letter.

@@ -1,0 +1,63 @@
+import type { SchemaElement, SchemaTree } from 'hyparquet';
+import { MAX_DEPTH, refusal, TOO_DEEP } from '../limits.ts';
+import { unsupported } from './faults.ts';
+import { type Convert, converterOf } from './values.ts';
+
+/** A node of the schema, with the levels that its values have in the file. */
+export interface Field {
+  readonly element: SchemaElement;
+  readonly children: readonly Field[];
+  /** The top-level column that it belongs to. */
+  readonly column: string;
+  /** The definition level from which the field is present. */
+  readonly definition: number;
+  readonly repetition: number;
+  /** For a leaf, its place among a row group's column chunks. */
+  readonly chunk: number;
+}
+
+export function fieldsOf(root: SchemaTree): Field[] {
+  let leaves = 0;
+  const fieldOf = (
+    { element, children, path }: SchemaTree,
+    parent: Pick<Field, 'definition' | 'repetition'>,
+  ): Field => {
+    if (path.length > MAX_DEPTH) throw refusal(TOO_DEEP);
+    const levels = {
+      definition: parent.definition + Number(element.repetition_type !== 'REQUIRED'),
+      repetition: parent.repetition + Number(element.repetition_type === 'REPEATED'),
+    };
+    const chunk = element.type === undefined || children.length > 0 ? -1 : leaves++;
+    return {
+      element,
+      ...levels,
+      chunk,
+      column: path[0] ?? '',
+      children: children.map((child) => fieldOf(child, levels)),
+    };
+  };
+  return root.children.map((child) => fieldOf(child, { definition: 0, repetition: 0 }));
+}
+
+export function annotationOf({ element }: Field): string | undefined {
+  return element.logical_type?.type ?? element.converted_type;
+}
+
+function unsupportedType(field: Field): Error {
+  return unsupported(
+    `Column ${JSON.stringify(field.column)} holds the type ${annotationOf(field) ?? 'empty struct'}`,
+    'Cast it to text or JSON in the export, or drop it in `fields`.',
+  );
+}
+
+export function leavesOf(field: Field): Field[] {
+  if (field.chunk >= 0) return [field];
+  if (field.children.length === 0 || annotationOf(field) === 'VARIANT') throw unsupportedType(field);
+  return field.children.flatMap(leavesOf);
+}
+
+export function convertOf(leaf: Field): Convert {
+  const convert = converterOf(leaf.element);
+  if (convert === 'unsupported') throw unsupportedType(leaf);
+  return convert;
+}
