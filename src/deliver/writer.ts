@@ -49,3 +49,8 @@ export interface Writer {
   /** Sends one request. Throws only a `fail` Fault; an abort gives `retry` or `unknown`. */
   write(batch: Batch, signal: AbortSignal): Promise<Reply>;
 }
+
+/** Whether a row that was rejected with this code may have been applied all the same. */
+export function mayHaveArrived(code: string): boolean {
+  return code === 'in_doubt' || code.endsWith('_unconfirmed');
+}

@@ -11,6 +11,8 @@ export interface Traits {
   readonly contactsPeople: boolean;
   /** Rows can remove something for good. */
   readonly deletes: boolean;
+  /** Rows are checked against a schema that only the destination knows. */
+  readonly hasSchema: boolean;
 }
 
 /** One sync's end of a connection to a destination. */

@@ -23,6 +23,7 @@ export const braze: DestinationConnector<Connection, Target, Plan> = {
     overwrites: dataType === 'attributes' || dataType === 'catalog',
     contactsPeople: dataType === 'canvas-triggers',
     deletes: dataType === 'user-deletes' || dataType === 'catalog',
+    hasSchema: dataType === 'catalog',
   }),
   offlinePlan: (target: Target): Plan => ({ target }),
   encoder: (plan: Plan): Encoder => ENCODERS[plan.target.dataType](plan),

@@ -1,0 +1,99 @@
+import { Context } from '@temporalio/activity';
+import { rowsRead } from '../deliver/progress.ts';
+import { Fault, messageOf } from '../fault.ts';
+import { ledgerFault } from '../ledger/ledger.ts';
+import { noticeOfWait } from '../notify/notice.ts';
+import { sendOutbox } from '../notify/outbox.ts';
+import type { Stages } from '../runs/attempt.ts';
+import { deleteMessages } from '../runs/intake.ts';
+import { load } from '../runs/load.ts';
+import type { PollRequest, Work } from '../runs/poller.ts';
+import { type LedgerMark, requireLedger } from '../runs/registration.ts';
+import { type RunReport, reportOf } from '../runs/report.ts';
+import { activate, deactivate, type StateChange } from '../runs/state.ts';
+import type { Services } from '../workers/services.ts';
+import type { FileInput, Obstacle } from '../workflows/contract.ts';
+import { type Supervisor, supervise } from './supervise.ts';
+
+export interface Activities {
+  enterState(change: StateChange): Promise<LedgerMark | null>;
+  pollQueue(request: PollRequest & { sync: string }): Promise<Work>;
+  loadFile(input: FileInput): Promise<RunReport | null>;
+  deleteMessage(input: FileInput): Promise<void>;
+  sendEmails(request: { sync: string; mark: LedgerMark }): Promise<void>;
+  /** Needs no ledger. Says whether the obstacle is now dealt with, or is still too young to tell of. */
+  sendAlert(request: { sync: string; obstacle: Obstacle }): Promise<boolean>;
+}
+
+export function createActivities(services: Services, stopping: AbortSignal): Activities {
+  const { config, ledger, mailer } = services;
+
+  /** Sources and destinations throw Faults, so any other error here is the ledger's. */
+  function withLedger<T>(work: (supervisor: Supervisor) => Promise<T>): Promise<T> {
+    return supervise(stopping, (supervisor) =>
+      work(supervisor).catch((error: unknown) => {
+        throw error instanceof Fault ? error : ledgerFault(error);
+      }),
+    );
+  }
+
+  async function loadRun(
+    { run: id, sync: name, ledger: ledgerId }: FileInput,
+    supervisor: Supervisor,
+  ): Promise<RunReport | null> {
+    requireLedger(ledger, ledgerId, name);
+    const before = await ledger.runs.get(id);
+    if (before?.status !== 'running') return before ? reportOf(before) : null;
+    const reached = (Context.current().info.heartbeatDetails as Stages | undefined)?.push;
+    // The ledger was restored under this run. Back in the queue, it waits for the sync, which notices that too.
+    if (reached && rowsRead(reached) > rowsRead(before.progress)) {
+      await ledger.runs.requeue(id, ['running']);
+      return null;
+    }
+    // The run knows its sync's name even after a rename.
+    const { context, poller } = services.sync(before.sync);
+    try {
+      await load(context, services, id, supervisor);
+    } catch (error) {
+      const problem =
+        error instanceof Fault ? error : { code: 'unexpected', message: `A load keeps failing: ${messageOf(error)}` };
+      if (!supervisor.cancelled.aborted) await ledger.waits.note(before.sync, 'worker', problem).catch(() => {});
+      throw error;
+    }
+    poller.wake();
+    const after = await ledger.runs.get(id);
+    if (after) context.log.info(reportOf(after), `Run ${after.status}`);
+    return after ? reportOf(after) : null;
+  }
+
+  return {
+    enterState: (change) =>
+      withLedger(async ({ cancelled }) => {
+        if (change.state !== 'active') return (await deactivate(ledger, change)) ?? null;
+        return activate(services.sync(change.sync, 'fail').context, config.syncs, change, cancelled);
+      }),
+
+    pollQueue: ({ sync, ...request }) =>
+      withLedger(({ cancelled }) => services.sync(sync).poller.poll(request, cancelled)),
+
+    loadFile: (input) => supervise(stopping, (supervisor) => loadRun(input, supervisor)),
+
+    async deleteMessage({ sync, run, ledger: ledgerId }: FileInput): Promise<void> {
+      requireLedger(ledger, ledgerId, sync);
+      await deleteMessages(services.sync(sync).context, stopping, run);
+    },
+
+    async sendEmails({ sync, mark }): Promise<void> {
+      requireLedger(ledger, mark.ledger, sync);
+      await sendOutbox(ledger, mailer, services.sync(sync).context.sync);
+    },
+
+    async sendAlert({ sync: name, obstacle }): Promise<boolean> {
+      const sync = config.syncs.get(name);
+      if (!sync || sync.notify.emails.length === 0) return true;
+      if (Date.now() - obstacle.since < sync.notify.waitingFor) return false;
+      await mailer?.send(sync, [noticeOfWait(obstacle, obstacle.since)]);
+      return true;
+    },
+  };
+}

@@ -1,0 +1,132 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { PreviewRow } from '../client/preview.ts';
+import { RUN_STATUSES, type RunStatus } from '../ledger/tables.ts';
+import { printable } from '../printable.ts';
+import { type Invocation, refuseIf, withClient } from './command.ts';
+import { counted } from './output.ts';
+import { findingsView, runsView, statusView } from './views.ts';
+
+interface Limited {
+  readonly limit?: number;
+  readonly all?: boolean;
+}
+
+const SHOWN_TO_PEOPLE = 50;
+const RAW_SHOWN = 300;
+
+function positiveInteger(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+function limitable(command: Command, what: string): Command {
+  return command
+    .option(
+      '--limit <count>',
+      `show at most so many ${what} (default: ${SHOWN_TO_PEOPLE}, or all with --json)`,
+      positiveInteger,
+    )
+    .option('--all', `show all ${what}`);
+}
+
+function limitOf({ options, output }: Invocation<Limited>): number | undefined {
+  return options.limit ?? (options.all || output.json ? undefined : SHOWN_TO_PEOPLE);
+}
+
+function previewLine(result: PreviewRow, json: boolean): string {
+  if ('error' in result)
+    return json
+      ? JSON.stringify(result)
+      : `${result.row}  rejected (${result.error.code}): ${printable(result.error.message)}`;
+  // In valid JSON a raw line break is only white space.
+  const record = result.record.replace(/[\r\n]/g, ' ');
+  return json ? `{"row":${result.row},"record":${record}}` : `${result.row}  ${printable(record)}`;
+}
+
+/** The whole file is checked, however little of it is shown. */
+async function preview(invocation: Invocation<Limited>, sync: string, file: string | undefined): Promise<void> {
+  const { client, output } = invocation;
+  const limit = limitOf(invocation) ?? Number.POSITIVE_INFINITY;
+  const counts = { records: 0, rejects: 0 };
+  for await (const result of client.preview(sync, { file, onNote: (note) => void output.note(note) })) {
+    if (++counts['error' in result ? 'rejects' : 'records'] <= limit)
+      await output.write(`${previewLine(result, output.json)}\n`);
+  }
+  const cut =
+    Math.max(counts.records, counts.rejects) > limit ? ` The first ${limit} of each are shown; --all shows all.` : '';
+  if (!output.json)
+    await output.write(`${counted(counts.records, 'row')} would be sent, and ${counts.rejects} rejected.${cut}\n`);
+  refuseIf(counts.rejects > 0);
+}
+
+async function rejects(
+  invocation: Invocation<Limited & { run?: string; code?: string; csv?: boolean }>,
+  sync: string,
+): Promise<void> {
+  const { client, output, options } = invocation;
+  if (options.csv) {
+    for await (const piece of client.rejectsAsCsv(sync, options)) await output.write(piece);
+    return;
+  }
+  const limit = limitOf(invocation);
+  let shown = 0;
+  for await (const reject of client.rejects(sync, options)) {
+    if (shown++ === limit) return output.note('There are more: add --all, --json or --csv.');
+    const { run, file, row, code, message, raw } = reject;
+    const text = raw.length > RAW_SHOWN ? `${raw.slice(0, RAW_SHOWN)}…` : raw;
+    await output.result(
+      reject,
+      [`${file}, row ${row} (run ${run})`, `  ${code}: ${message}`, `  ${text}`].map(printable).join('\n'),
+    );
+  }
+  if (shown === 0 && !output.json) await output.write('No rejected rows.\n');
+}
+
+/** The commands that change nothing. */
+export function addInspectCommands(program: Command): void {
+  program
+    .command('check [sync]')
+    .description('test credentials, permissions, destination and mail, and list files; changes nothing')
+    .action(
+      withClient(async ({ client, output }, sync?: string) => {
+        const findings = await client.check(sync);
+        await output.results(findings, findingsView);
+        refuseIf(findings.some(({ result }) => result === 'failed'));
+      }),
+    );
+
+  limitable(program.command('preview <sync> [file]'), 'records and rejects')
+    .description('show what a local file or a blob would send; sends nothing')
+    .action(withClient(preview));
+
+  program
+    .command('status [sync]')
+    .description('show what is happening, and what a sync is waiting for')
+    .action(
+      withClient(async ({ client, output }, sync?: string) =>
+        output.results(await client.status(sync), (all) => all.map(statusView).join('\n')),
+      ),
+    );
+
+  limitable(program.command('runs <sync>'), 'runs')
+    .description('list the runs, one per version of a file, oldest first')
+    .addOption(new Option('--status <status...>', 'only runs with one of these statuses').choices(RUN_STATUSES))
+    .option('--file <name>', "only this blob's runs")
+    .action(
+      withClient(async (invocation: Invocation<Limited & { status?: RunStatus[]; file?: string }>, sync: string) => {
+        const { client, output, options } = invocation;
+        const limit = limitOf(invocation);
+        const runs = await client.runs(sync, { statuses: options.status, file: options.file, limit });
+        await output.results(runs, runsView);
+        if (runs.length === limit && options.limit === undefined)
+          await output.note(`These are the last ${limit}; --all shows all.`);
+      }),
+    );
+
+  limitable(program.command('rejects <sync>'), 'rows')
+    .description('list the rejected rows, each with its reason')
+    .option('--run <id>', "only this run's")
+    .option('--code <code>', 'only those with this code')
+    .addOption(new Option('--csv', 'print all as CSV, to mend in a spreadsheet for `replay --from`').conflicts('json'))
+    .action(withClient(rejects));
+}

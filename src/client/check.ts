@@ -1,0 +1,114 @@
+import type { Sync } from '../config/sync.ts';
+import { type Finding, probe } from '../finding.ts';
+import { printable } from '../printable.ts';
+import { type Connected, withConnected } from '../runs/context.ts';
+import { sameVersion } from '../runs/listing.ts';
+import { isOlderThanSync } from '../runs/registration.ts';
+import { allPages } from '../sources/source.ts';
+import type { Session } from './session.ts';
+
+export interface SyncFinding extends Finding {
+  /** Null for what all syncs share. */
+  readonly sync: string | null;
+}
+
+const TIME_LIMIT_MS = 60_000;
+const MOST_LISTED = 20_000;
+const MOST_NAMED = 20;
+
+/** Tests both ends of a sync. */
+export async function checkEnds({ source, destination }: Connected): Promise<Finding[]> {
+  const signal = AbortSignal.timeout(TIME_LIMIT_MS);
+  return (await Promise.all([source.check(signal), destination.check(signal)])).flat();
+}
+
+function naming(names: readonly string[]): string {
+  const more = names.length > MOST_NAMED ? [`and ${names.length - MOST_NAMED} more`] : [];
+  return [...names.slice(0, MOST_NAMED).map(printable), ...more].map((name) => `\n${name}`).join('');
+}
+
+async function listFiles(session: Session, { sync, source }: Connected): Promise<Finding[]> {
+  const ledger = await session.ledger();
+  const record = (await ledger.syncs.get(sync.name)) ?? { beganAt: Number.POSITIVE_INFINITY };
+  const older: string[] = [];
+  const fresh: string[] = [];
+  let count = 0;
+  for await (const { files } of allPages(source, AbortSignal.timeout(TIME_LIMIT_MS))) {
+    const known = await ledger.versions.of(
+      sync.name,
+      files.map(({ name }) => name),
+    );
+    for (const file of files) {
+      const same = sameVersion(file, known.get(file.name));
+      if (same && same.sighting !== 'older') continue;
+      (isOlderThanSync((same ?? file).modifiedAt, sync, record) ? older : fresh).push(file.name);
+    }
+    count += files.length;
+    if (count >= MOST_LISTED) break;
+  }
+  const toLoad = fresh.length > 0 ? `; still to load:${naming(fresh)}` : '';
+  const findings: Finding[] = [
+    {
+      subject: 'files',
+      result: 'ok',
+      message: `${count}${count >= MOST_LISTED ? ' or more' : ''} in the folder${toLoad}`,
+    },
+  ];
+  if (older.length === 0) return findings;
+  const message = `${older.length} older than the sync, and not loaded unless you run \`headgate backfill ${sync.name}\`:${naming(older)}`;
+  return [...findings, { subject: 'files', result: 'note', message }];
+}
+
+function checkSync(session: Session, sync: Sync, hasLedger: boolean): Promise<Finding[]> {
+  return withConnected(sync, async (connected) => {
+    const findings = await checkEnds(connected);
+    const canList = hasLedger && findings.some(({ subject, result }) => subject === 'container' && result === 'ok');
+    if (canList) findings.push(...(await listFiles(session, connected)));
+    if (sync.notify.emails.length === 0)
+      findings.push({
+        subject: 'mail',
+        result: 'note',
+        message: 'notify.emails is empty, so no one is told of failures',
+      });
+    return findings;
+  });
+}
+
+async function checkTemporal(session: Session): Promise<Finding> {
+  const workflows = await session.workflows();
+  const finding = await probe('temporal', async () => {
+    await workflows.verify();
+    return `${workflows.target.options.address} answers`;
+  });
+  // `headgate up` starts the local server, so it need not be running yet.
+  return finding.result === 'failed' && !workflows.target.isConfigured ? { ...finding, result: 'note' } : finding;
+}
+
+function checkShared(session: Session): Promise<Finding[]> {
+  const smtp = session.config.smtp?.();
+  const checks = [
+    probe('ledger', async () =>
+      (await session.ledger()).isStored ? 'can be read' : 'will be made by the first worker',
+    ),
+    checkTemporal(session),
+    smtp &&
+      probe('mail', async () => {
+        const { Mailer } = await import('../notify/mailer.ts');
+        await new Mailer(smtp).verify();
+        return `${new URL(smtp.url).host} answers`;
+      }),
+  ];
+  return Promise.all(checks.filter((finding) => finding !== undefined));
+}
+
+export async function check(session: Session, name?: string): Promise<SyncFinding[]> {
+  const syncs = session.syncs(name);
+  const shared = await checkShared(session);
+  const hasLedger = shared.some(({ subject, result }) => subject === 'ledger' && result === 'ok');
+  const own = await Promise.all(
+    syncs.map(async (sync) =>
+      (await checkSync(session, sync, hasLedger)).map((finding) => ({ sync: sync.name, ...finding })),
+    ),
+  );
+  return [...shared.map((finding) => ({ sync: null, ...finding })), ...own.flat()];
+}

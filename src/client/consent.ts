@@ -1,0 +1,41 @@
+import type { Sync } from '../config/sync.ts';
+import { mayHaveArrived } from '../deliver/writer.ts';
+import { UsageError } from '../fault.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+
+export interface Consent {
+  /** Go ahead whatever the risks. */
+  readonly yes?: boolean;
+  /** Is asked when there are risks and `yes` is not set. Without it, such an operation is refused. */
+  readonly confirm?: (risks: readonly string[]) => boolean | Promise<boolean>;
+}
+
+/** Rows that are about to be sent late, or again. */
+export interface LateRows {
+  /** The time of the oldest file that they come from. */
+  readonly modifiedAt: number;
+  /** Whether later rows of their own file have been delivered. */
+  readonly areOvertaken?: boolean;
+  readonly codes?: ReadonlySet<string>;
+  readonly wereDelivered?: boolean;
+}
+
+export async function risksOf(ledger: Ledger, { name, traits }: Sync, rows: LateRows): Promise<string[]> {
+  const isOld =
+    traits.overwrites && (rows.areOvertaken || (await ledger.runs.startedAnyNewerThan(name, rows.modifiedAt)));
+  return [
+    isOld && 'Newer rows have been loaded since, and these could overwrite them.',
+    rows.codes?.values().some(mayHaveArrived) &&
+      'Some rows are in doubt: they may have arrived already, and would then arrive twice.',
+    rows.wereDelivered && !traits.overwrites && 'Rows that were delivered already would arrive twice.',
+    traits.deletes && 'The rows can delete users or items, which cannot be undone.',
+    traits.contactsPeople && 'The rows will message people, later than was meant.',
+  ].filter((risk) => typeof risk === 'string');
+}
+
+export async function requireConsent(risks: readonly string[], { yes, confirm }: Consent): Promise<void> {
+  if (risks.length === 0 || yes || (await confirm?.(risks))) return;
+  throw new UsageError(
+    confirm ? 'Nothing was sent.' : `${risks.join('\n')}\nNothing was sent. To go ahead, add --yes.`,
+  );
+}

@@ -1,0 +1,125 @@
+import { loadConfig } from '../config/config.ts';
+import type { RejectFilter } from '../ledger/rejects.ts';
+import type { RunFilter } from '../ledger/runs.ts';
+import { type RunReport, reportOf } from '../runs/report.ts';
+import { type Backfill, type BackfillOptions, backfill } from './backfill.ts';
+import { check, type SyncFinding } from './check.ts';
+import { approve, dismiss, type RetryOptions, retry } from './decisions.ts';
+import { listAndCollect, requestListing, type WaitOptions, waitForRuns } from './follow.ts';
+import { type StateResult, signalSync } from './lifecycle.ts';
+import type { PreviewOptions, PreviewRow } from './preview.ts';
+import type { Replay, ReplayOptions } from './replay.ts';
+import { Session } from './session.ts';
+import { type StartOptions, start } from './start.ts';
+import { type SyncStatus, status } from './status.ts';
+
+export interface RejectReport {
+  readonly run: string;
+  readonly file: string;
+  readonly row: number;
+  readonly code: string;
+  readonly message: string;
+  readonly raw: string;
+}
+
+/** The CLI's operations. A wrong call or config throws a UsageError, and anything else that is known a Fault. */
+export class Headgate {
+  readonly #session: Session;
+
+  /** Reads the config. Nothing is connected until it is needed. */
+  constructor({ config }: { config?: string } = {}) {
+    this.#session = new Session(loadConfig(config));
+  }
+
+  get syncs(): string[] {
+    return [...this.#session.config.syncs.keys()];
+  }
+
+  check(sync?: string): Promise<SyncFinding[]> {
+    return check(this.#session, sync);
+  }
+
+  async *preview(sync: string, options?: PreviewOptions): AsyncGenerator<PreviewRow> {
+    yield* (await import('./preview.ts')).preview(this.#session, sync, options);
+  }
+
+  start(sync: string, options?: StartOptions): Promise<StateResult> {
+    return start(this.#session, sync, options);
+  }
+
+  pause(sync: string): Promise<StateResult> {
+    return signalSync(this.#session, sync, 'pause');
+  }
+
+  resume(sync: string): Promise<StateResult> {
+    return signalSync(this.#session, sync, 'resume');
+  }
+
+  stop(sync: string): Promise<StateResult> {
+    return signalSync(this.#session, sync, 'stop');
+  }
+
+  /** Lists the sync's folder now. */
+  async run(sync: string): Promise<void> {
+    await requestListing(this.#session, sync);
+  }
+
+  /** Lists the sync's folder now, and waits for what it finds and for the runs that were open. */
+  async runAndWait(sync: string, options?: WaitOptions): Promise<RunReport[]> {
+    return this.wait(sync, await listAndCollect(this.#session, sync, options), options);
+  }
+
+  /** Waits until each of the runs has ended or is held. */
+  wait(sync: string, runs: readonly string[], options?: WaitOptions): Promise<RunReport[]> {
+    return waitForRuns(this.#session, sync, runs, options);
+  }
+
+  backfill(sync: string, options?: BackfillOptions): Promise<Backfill> {
+    return backfill(this.#session, sync, options);
+  }
+
+  status(sync?: string): Promise<SyncStatus[]> {
+    return status(this.#session, sync);
+  }
+
+  /** Oldest first. */
+  async runs(sync: string, filter?: Pick<RunFilter, 'statuses' | 'file' | 'limit'>): Promise<RunReport[]> {
+    const { name } = this.#session.sync(sync);
+    return (await (await this.#session.ledger()).runs.find(name, filter)).map(reportOf);
+  }
+
+  /** The rejects that have not been replayed, in order of run and row. */
+  async *rejects(sync: string, filter?: RejectFilter): AsyncGenerator<RejectReport> {
+    const { name } = this.#session.sync(sync);
+    for await (const { cells: _, ...report } of (await this.#session.ledger()).rejects.list(name, filter)) yield report;
+  }
+
+  /** The same as pieces of a CSV file, for `replay` to take back once it is mended. */
+  async *rejectsAsCsv(sync: string, filter?: RejectFilter): AsyncGenerator<string> {
+    const { name } = this.#session.sync(sync);
+    const ledger = await this.#session.ledger();
+    yield* (await import('./reject-sheet.ts')).writeSheet(() => ledger.rejects.list(name, filter));
+  }
+
+  /** Returns the ids of the runs that were queued again. */
+  retry(sync: string, options?: RetryOptions): Promise<string[]> {
+    return retry(this.#session, sync, options);
+  }
+
+  async replay(sync: string, options?: ReplayOptions): Promise<Replay> {
+    return (await import('./replay.ts')).replay(this.#session, sync, options);
+  }
+
+  approve(sync: string, run: string): Promise<void> {
+    return approve(this.#session, sync, run);
+  }
+
+  /** `id` is a run's, or a foreign queue message's. */
+  dismiss(sync: string, id: string): Promise<void> {
+    return dismiss(this.#session, sync, id);
+  }
+
+  close(): Promise<void> {
+    return this.#session.close();
+  }
+}

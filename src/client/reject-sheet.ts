@@ -1,0 +1,120 @@
+import { open } from 'node:fs/promises';
+import { stringify } from 'csv-stringify/sync';
+import { UsageError } from '../fault.ts';
+import { parseJsonObject } from '../formats/json/object.ts';
+import { openFile } from '../formats/open.ts';
+import { formatSettings } from '../formats/settings.ts';
+import type { RejectKey, StoredReject } from '../ledger/rejects.ts';
+import { bytesOfFile } from '../rows/bytes.ts';
+import { type Coerced, isUnconverted, toBoolean, toJson, toNumber } from '../rows/coerce.ts';
+import { type Row, START } from '../rows/input.ts';
+import { columnKey, textOf, type Value } from '../rows/value.ts';
+
+type Cells = Pick<Row, 'columns' | 'cells'>;
+
+/** A line of a sheet that a user has mended: which reject it was, and its data cells as text. */
+export interface SheetRow extends RejectKey {
+  readonly texts: ReadonlyMap<string, string>;
+}
+
+const OWN_COLUMNS = [
+  'headgate_run',
+  'headgate_row',
+  'headgate_file',
+  'headgate_code',
+  'headgate_message',
+  'headgate_raw',
+];
+const BYTE_ORDER_MARK = '\ufeff';
+const CSV = { record_delimiter: 'windows', quoted_match: /[\r\n;\t]/ } as const;
+const SHEET_FORMAT = formatSettings.parse({ format: 'csv', csv: { escape: 'double-quote', nullText: false } });
+
+// A spreadsheet runs these as formulas, or rewrites them as numbers, dates or booleans.
+const AT_RISK =
+  /^(?:[\s=+\-@＝＋－＠'.\d($€£]|(?:true|false)$|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ /-]?\d)/i;
+const SAFE_INTEGER = /^(?:0|[1-9]\d{0,10})$/;
+
+function guard(text: string): string {
+  return AT_RISK.test(text) && !SAFE_INTEGER.test(text) ? `'${text}` : text;
+}
+
+function unguard(text: string): string {
+  return text.startsWith("'") ? text.slice(1) : text;
+}
+
+function cellsOf({ cells }: Pick<StoredReject, 'cells'>): Cells {
+  return cells === null ? { columns: [], cells: [] } : parseJsonObject(cells);
+}
+
+/** Rejects as CSV that a spreadsheet can open, save and hand back unchanged. It reads them twice, first for the columns. */
+export async function* writeSheet(rejects: () => AsyncIterable<StoredReject>): AsyncGenerator<string> {
+  const names = new Map<string, string>();
+  for await (const reject of rejects()) {
+    for (const column of cellsOf(reject).columns)
+      if (!names.has(columnKey(column))) names.set(columnKey(column), column);
+  }
+  yield BYTE_ORDER_MARK + stringify([[...OWN_COLUMNS, ...names.values()].map(guard)], CSV);
+  for await (const reject of rejects()) {
+    const { columns, cells } = cellsOf(reject);
+    const byKey = new Map(columns.map((column, index) => [columnKey(column), textOf(cells[index])]));
+    const own = [
+      reject.run,
+      String(reject.row),
+      reject.file,
+      reject.code,
+      reject.message,
+      reject.cells === null ? reject.raw : '',
+    ];
+    yield stringify([[...own, ...names.keys().map((key) => byKey.get(key) ?? '')].map(guard)], CSV);
+  }
+}
+
+function sheetRow(path: string, { number, columns, cells }: Row): SheetRow {
+  const texts = columns.map((column, index): [string, string] => [unguard(column), unguard(textOf(cells[index]))]);
+  const [run, row] = OWN_COLUMNS.map((own) => texts.find(([column]) => columnKey(column) === own)?.[1]);
+  if (!run || !/^\d+$/.test(row ?? '')) {
+    throw new UsageError(
+      `${path}: row ${number} needs headgate_run and headgate_row as \`headgate rejects --csv\` wrote them.`,
+    );
+  }
+  return {
+    run,
+    row: Number(row),
+    texts: new Map(texts.filter(([column]) => !OWN_COLUMNS.includes(columnKey(column)))),
+  };
+}
+
+export async function* readSheet(path: string): AsyncGenerator<SheetRow> {
+  await using file = await open(path).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new UsageError(`${path} cannot be read (${code}).`);
+  });
+  const input = await openFile(await bytesOfFile(file), path, SHEET_FORMAT, (column) =>
+    OWN_COLUMNS.includes(columnKey(column)),
+  );
+  for await (const { rows, broken } of input.chunks(START, { chunkRows: 1000, wants: () => true })) {
+    if (broken[0]) throw new UsageError(`${path}: row ${broken[0].number}: ${broken[0].problem.message}`);
+    for (const row of rows) yield sheetRow(path, row);
+  }
+}
+
+/** A sheet holds only text, so an edited cell takes the type that it had, where it can. */
+function retyped(text: string, stored: Value): Value {
+  let typed: Coerced = text;
+  if (typeof stored === 'boolean') typed = toBoolean(text);
+  else if (typeof stored === 'object' && stored?.kind === 'number') typed = toNumber(text);
+  else if (typeof stored === 'object' && stored?.kind === 'json') typed = toJson(text);
+  return text === '' || isUnconverted(typed) ? text : typed;
+}
+
+/** The reject's cells with the user's edits. A cell that was not edited comes back exactly, null and absent included. */
+export function mended(reject: Pick<StoredReject, 'cells'>, { texts }: SheetRow): Cells {
+  const stored = cellsOf(reject);
+  const byKey = new Map(
+    stored.columns.map((column, index) => [columnKey(column), { column, value: stored.cells[index] }]),
+  );
+  const members = [...texts].map(([column, text]): [string, Value] => {
+    const was = byKey.get(columnKey(column));
+    return [was?.column ?? column, text === textOf(was?.value) ? was?.value : retyped(text, was?.value)];
+  });
+  return { columns: members.map(([column]) => column), cells: members.map(([, value]) => value) };
+}

@@ -1,0 +1,129 @@
+import type { Sync } from '../config/sync.ts';
+import { rowsRead } from '../deliver/progress.ts';
+import { Fault, UsageError } from '../fault.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { RejectFilter, RejectKey } from '../ledger/rejects.ts';
+import type { Run } from '../ledger/runs.ts';
+import { storableCells } from '../prepare/conceal.ts';
+import { fieldsPlanOf } from '../prepare/plan.ts';
+import { type Consent, requireConsent, risksOf } from './consent.ts';
+import { mended, readSheet } from './reject-sheet.ts';
+import type { Session } from './session.ts';
+
+export interface ReplayOptions extends Consent, RejectFilter {
+  /** A file that `rejects --csv` wrote, with mended cells. Only its rows are sent. */
+  readonly from?: string;
+}
+
+export interface Replay {
+  readonly runs: readonly string[];
+  readonly rows: number;
+  /** Rows that could not be split into cells, and have not been mended. They stay rejected. */
+  readonly unsplit: number;
+  /** Rows of the sheet that are no longer open rejects. */
+  readonly closed: number;
+}
+
+/** A reject to send again. Without cells it cannot be. */
+interface Candidate extends RejectKey {
+  readonly code: string;
+  readonly cells: string | null;
+}
+
+// Each replay run is stored in one transaction, which must stay short.
+const MOST_ROWS = 20_000;
+const MOST_CHARACTERS = 8_000_000;
+const SUFFIX = ' (replay)';
+
+async function* fromSheet(ledger: Ledger, sync: Sync, path: string): AsyncGenerator<Candidate | undefined> {
+  const plan = fieldsPlanOf(sync, true);
+  const seen = new Set<string>();
+  for await (const line of readSheet(path)) {
+    const { run, row } = line;
+    if (seen.has(`${run}/${row}`)) throw new UsageError(`${path} has row ${row} of run ${run} twice. Remove one.`);
+    seen.add(`${run}/${row}`);
+    const reject = await ledger.rejects.get(line);
+    // A value typed into a masked column is masked here, before it is stored.
+    const cells = reject && storableCells(mended(reject, line), plan);
+    yield reject && {
+      run,
+      row,
+      code: reject.code,
+      cells: reject.cells === null && cells === '{}' ? null : (cells as string),
+    };
+  }
+}
+
+async function queueReplay(ledger: Ledger, origin: Run, rows: readonly Candidate[]): Promise<string> {
+  // In valid JSON a raw line break is only white space.
+  const bytes = Buffer.from(rows.map(({ cells }) => `${cells?.replace(/[\r\n]/g, ' ')}\n`).join(''));
+  const name = origin.origin === 'replay' ? origin.file : origin.file + SUFFIX;
+  return ledger.changeHistory(origin.sync, async (tx) => {
+    const [id] = (await tx.runs.queue(origin.sync, 'replay', [
+      { name, etag: '', modifiedAt: origin.modifiedAt, size: bytes.length },
+    ])) as [string];
+    await tx.replays.add(id, bytes);
+    if ((await tx.rejects.markReplayed(rows, id)) === rows.length) return id;
+    throw new Fault(
+      'fail',
+      'replay_overlap',
+      'Another retry or replay has just taken some of these rows. Run the command again for the rest.',
+    );
+  });
+}
+
+async function* inRuns(candidates: AsyncIterable<Candidate>): AsyncGenerator<Candidate[]> {
+  let rows: Candidate[] = [];
+  let characters = 0;
+  for await (const candidate of candidates) {
+    if (rows[0] && (rows[0].run !== candidate.run || rows.length === MOST_ROWS || characters > MOST_CHARACTERS)) {
+      yield rows;
+      rows = [];
+      characters = 0;
+    }
+    rows.push(candidate);
+    characters += candidate.cells?.length ?? 0;
+  }
+  if (rows.length > 0) yield rows;
+}
+
+/**
+ * Sends the rejects of partial and failed runs again, as new runs. A row that is rejected again is listed under its replay.
+ * The rejects of a superseded or dismissed run are never replayed.
+ */
+export async function replay(session: Session, name: string, options: ReplayOptions = {}): Promise<Replay> {
+  const { sync, ledger } = await session.begun(name);
+  const origins = new Map(
+    (await ledger.runs.find(name, { statuses: ['partial', 'failed'] })).map((run) => [run.id, run]),
+  );
+  let left = { unsplit: 0, closed: 0 };
+
+  async function* candidates(): AsyncGenerator<Candidate> {
+    left = { unsplit: 0, closed: 0 };
+    for await (const found of options.from
+      ? fromSheet(ledger, sync, options.from)
+      : ledger.rejects.list(name, options)) {
+      if (!found || !origins.has(found.run)) left.closed += options.from ? 1 : 0;
+      else if (found.run !== (options.run ?? found.run) || found.code !== (options.code ?? found.code)) continue;
+      else if (found.cells === null) left.unsplit += 1;
+      else yield found;
+    }
+  }
+
+  const late = { modifiedAt: Number.POSITIVE_INFINITY, areOvertaken: false, codes: new Set<string>() };
+  for await (const { run, row, code } of candidates()) {
+    const { modifiedAt, progress } = origins.get(run) as Run;
+    late.modifiedAt = Math.min(late.modifiedAt, modifiedAt);
+    late.areOvertaken ||= progress.delivered > 0 && row < rowsRead(progress);
+    late.codes.add(code);
+  }
+  if (late.codes.size === 0) return { runs: [], rows: 0, ...left };
+  await requireConsent(await risksOf(ledger, sync, late), options);
+  const runs: string[] = [];
+  let rows = 0;
+  for await (const group of inRuns(candidates())) {
+    runs.push(await queueReplay(ledger, origins.get((group[0] as Candidate).run) as Run, group));
+    rows += group.length;
+  }
+  return { runs, rows, ...left };
+}

@@ -1,0 +1,90 @@
+import { Fault, UsageError } from '../fault.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { fieldsPlanOf } from '../prepare/plan.ts';
+import { type Connected, withConnected } from '../runs/context.ts';
+import { begin, bindingOf, type LedgerMark, recordOf, refuseNamesake, requireBinding } from '../runs/registration.ts';
+import { checkEnds } from './check.ts';
+import { awaitState, type StateResult, untilIdle } from './lifecycle.ts';
+import type { Session } from './session.ts';
+
+export interface StartOptions {
+  /** Go on from this ledger's history although the config or the ledger has changed. A name adopts that sync's history. */
+  readonly adopt?: boolean | string;
+  /** Erase the sync's history, and begin anew. */
+  readonly fresh?: boolean;
+  /** Leave a sync that is running, or paused, exactly as it is. */
+  readonly keepRunning?: boolean;
+}
+
+async function validate(connected: Connected): Promise<void> {
+  fieldsPlanOf(connected.sync, false);
+  const failures = (await checkEnds(connected)).filter(({ result }) => result === 'failed');
+  if (failures.length === 0) return;
+  const reasons = failures.map(({ subject, message }) => `\n  ${subject}: ${message}`).join('');
+  throw new Fault('fail', 'check_failed', `${connected.sync.name} was not started:${reasons}`);
+}
+
+/** The workflow is ended from outside, because it may be refusing to work with this ledger. */
+async function retire(session: Session, ledger: Ledger, name: string): Promise<void> {
+  await (await session.workflows()).terminate(name, 'Its history is being adopted or erased');
+  await ledger.syncs.update(name, { state: 'stopped', poller: null });
+  await untilIdle(ledger, name);
+}
+
+async function adoptHistory(session: Session, connected: Connected, from: string): Promise<void> {
+  const { name } = connected.sync;
+  const ledger = await session.ledger();
+  if (!(await ledger.syncs.get(from)))
+    throw new UsageError(`This ledger has no history of ${from}. To begin anew, use --fresh.`);
+  if (from !== name && (session.config.syncs.has(from) || (await ledger.syncs.get(name)))) {
+    throw new UsageError(
+      `To rename ${from} to ${name}, ${from} must be gone from the config, and ${name} must not have begun.`,
+    );
+  }
+  await retire(session, ledger, from);
+  await ledger.transaction(async (tx) => {
+    if (from !== name) await tx.syncs.rename(from, name);
+    await tx.syncs.update(name, bindingOf(connected));
+  });
+}
+
+async function beginAnew(session: Session, connected: Connected): Promise<void> {
+  const { name } = connected.sync;
+  const ledger = await session.ledger({ create: true });
+  await refuseNamesake(ledger, connected, session.config.syncs, { ignoreStopped: true });
+  await retire(session, ledger, name);
+  await ledger.transaction((tx) => tx.syncs.erase(name));
+  await begin(ledger, connected, Date.now(), AbortSignal.timeout(60_000));
+}
+
+/** The worker refuses the same, but this says so at once, and starts no workflow that would only wait. */
+async function requireSameHistory(session: Session, connected: Connected, mark: LedgerMark | undefined): Promise<void> {
+  const ledger = await session.ledger();
+  const record = await recordOf(ledger, connected.sync.name, mark);
+  if (record) requireBinding(record, bindingOf(connected));
+  else await refuseNamesake(ledger, connected, session.config.syncs);
+}
+
+export async function start(
+  session: Session,
+  name: string,
+  { adopt, fresh, keepRunning }: StartOptions = {},
+): Promise<StateResult> {
+  if (adopt && fresh) throw new UsageError('Choose one of --adopt and --fresh.');
+  const sync = session.sync(name);
+  const workflows = await session.workflows();
+  const before = await workflows.view(name);
+  const known = 'status' in before ? before.status : undefined;
+  if (keepRunning && before.phase === 'running') {
+    return { sync: name, state: known?.state === 'paused' ? 'paused' : 'active', confirmed: known !== undefined };
+  }
+  const mark = adopt || fresh ? undefined : (known?.mark ?? undefined);
+  await withConnected(sync, async (connected) => {
+    await validate(connected);
+    if (adopt) await adoptHistory(session, connected, adopt === true ? name : adopt);
+    else if (fresh) await beginAnew(session, connected);
+    else await requireSameHistory(session, connected, mark);
+  });
+  if (!(await workflows.signal(name, 'resume'))) await workflows.start({ sync: name, mark });
+  return awaitState(session, name, 'active');
+}

@@ -1,0 +1,130 @@
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { LineCounter, parseDocument } from 'yaml';
+import { z } from 'zod';
+import { DESTINATIONS, type DestinationType } from '../destinations/connectors.ts';
+import { UsageError } from '../fault.ts';
+import { isPostgresUrl } from '../ledger/location.ts';
+import { SOURCES, type SourceType } from '../sources/connectors.ts';
+import { type Place, rivalry } from '../sources/place.ts';
+import { interpolate } from './environment.ts';
+import { type Deferred, notOneOf, Reader } from './reader.ts';
+import { destinationSchema, fileSchema, smtpSchema, type temporalSchema } from './schema.ts';
+import { type DestinationEntry, readSync, type SourceEntry, type Sync } from './sync.ts';
+
+export type SmtpSettings = z.output<typeof smtpSchema>;
+
+export interface Config {
+  /** The folder of the config file. Relative paths start from it. */
+  readonly folder: string;
+  /** An absolute path, or a PostgreSQL URL. */
+  readonly ledger: Deferred<string>;
+  readonly keepRejects: number;
+  readonly temporal: Deferred<z.output<typeof temporalSchema>>;
+  readonly smtp: Deferred<SmtpSettings> | undefined;
+  readonly syncs: ReadonlyMap<string, Sync>;
+}
+
+type Mapping = Record<string, unknown>;
+
+function readYaml(file: string): unknown {
+  let text: string;
+  try {
+    text = new TextDecoder().decode(readFileSync(file));
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    throw new UsageError(`${file} cannot be read (${code}). Run headgate in its folder, or pass --config PATH.`);
+  }
+  // The library's own error text quotes the line, which may hold a secret.
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { merge: true, prettyErrors: false, lineCounter });
+  const [error] = document.errors;
+  if (!error) return document.toJS() ?? {};
+  const hint = text.includes('${') ? ' Inside { } or [ ], a value with ${NAME} needs quotes.' : '';
+  throw new UsageError(`${file}: line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}.${hint}`);
+}
+
+function readType<T extends string>(
+  reader: Reader,
+  path: string[],
+  entry: Mapping,
+  types: Record<T, unknown>,
+): T | undefined {
+  return reader.read([...path, 'type'], entry.type, z.enum(Object.keys(types) as T[])) as T | undefined;
+}
+
+function readSource(reader: Reader, name: string, entry: Mapping): SourceEntry | undefined {
+  const path = ['sources', name];
+  const type = readType<SourceType>(reader, path, entry, SOURCES);
+  return type && { name, type, connection: reader.defer(path, reader.read(path, entry, SOURCES[type].connection)) };
+}
+
+function readDestination(reader: Reader, name: string, entry: Mapping): DestinationEntry | undefined {
+  const path = ['destinations', name];
+  const type = readType<DestinationType>(reader, path, entry, DESTINATIONS);
+  if (!type) return undefined;
+  const parts = reader.readShared(path, entry, {
+    common: destinationSchema,
+    connection: DESTINATIONS[type].connection,
+  });
+  const hashSalt = typeof entry.hashSalt === 'string' ? reader.defer([...path, 'hashSalt'], entry.hashSalt) : undefined;
+  return { name, type, connection: reader.defer(path, parts?.connection), hashSalt };
+}
+
+export function placeOf({ source, selection }: Sync): Place {
+  return SOURCES[source.type].place(source.connection(), selection);
+}
+
+function refuseRivals(reader: Reader, syncs: readonly Sync[]): void {
+  const placed = syncs.filter(({ source }) => reader.isSet(['sources', source.name]));
+  placed.forEach((sync, index) => {
+    for (const earlier of placed.slice(0, index)) {
+      const reason = rivalry(placeOf(sync), placeOf(earlier));
+      if (reason) reader.refuse(['syncs', sync.name, 'from'], `clashes with the sync ${earlier.name}: ${reason}`);
+    }
+  });
+}
+
+function mapValues<T>(entries: Record<string, Mapping>, read: (name: string, entry: Mapping) => T): Map<string, T> {
+  return new Map(Object.entries(entries).map(([name, entry]) => [name, read(name, entry)]));
+}
+
+/** Throws a UsageError that lists every mistake. Secrets need to be set only where they are used. */
+export function loadConfig(file = 'headgate.yaml'): Config {
+  const folder = dirname(resolve(file));
+  const { document, unset } = interpolate(readYaml(file), folder);
+  const reader: Reader = new Reader(file, unset);
+  reader.requireSet(['syncs']);
+  reader.requireSet(['keepRejects']);
+  const top = reader.read([], document, fileSchema) as z.output<typeof fileSchema>;
+  reader.throwIfMistaken();
+
+  const smtp = top.smtp && reader.defer(['smtp'], reader.read(['smtp'], top.smtp, smtpSchema));
+  const sources = mapValues(top.sources, (name, entry) => readSource(reader, name, entry));
+  const destinations = mapValues(top.destinations, (name, entry) => readDestination(reader, name, entry));
+  const read = mapValues(top.syncs, (name, entry) => readSync(reader, name, entry, { sources, destinations }));
+  reader.throwIfMistaken();
+
+  const syncs = read as Map<string, Sync>;
+  refuseRivals(reader, [...syncs.values()]);
+  for (const { name, notify } of syncs.values()) {
+    if (notify.emails.length > 0 && !smtp)
+      reader.refuse(['syncs', name, 'notify', 'emails'], 'needs smtp at the top of the config');
+  }
+  reader.throwIfMistaken();
+
+  return {
+    folder,
+    ledger: reader.defer(['ledger'], isPostgresUrl(top.ledger) ? top.ledger : resolve(folder, top.ledger)),
+    keepRejects: top.keepRejects,
+    temporal: reader.defer(['temporal'], top.temporal),
+    smtp,
+    syncs,
+  };
+}
+
+export function syncNamed(config: Config, name: string): Sync {
+  const sync = config.syncs.get(name);
+  if (!sync) throw new UsageError(notOneOf('sync', name, [...config.syncs.keys()]));
+  return sync;
+}

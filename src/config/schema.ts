@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { fieldsSchema } from '../prepare/field-settings.ts';
+import { duration } from './duration.ts';
+
+const text = z.string().min(1);
+const count = z.int().min(0);
+const mapping = z.record(z.string(), z.unknown());
+
+/** So many rows, or a percentage of those read. */
+export type Threshold = { readonly rows: number } | { readonly percent: number };
+
+const threshold = z
+  .union([count, z.string().regex(/^\d{1,2}(\.\d+)?%$/)], 'must be a number of rows, or a share such as 5%')
+  .transform(
+    (value): Threshold => (typeof value === 'number' ? { rows: value } : { percent: Number.parseFloat(value) }),
+  );
+
+/** A date or a time in ISO 8601, as epoch milliseconds. Without a zone it is UTC. */
+export const instant = z
+  .union(
+    [z.iso.date(), z.iso.datetime({ offset: true, local: true })],
+    'must be a time such as 2026-01-31 or 2026-01-31T09:00:00Z',
+  )
+  .transform((time): number => Date.parse(/T[\d:.]+$/.test(time) ? `${time}Z` : time));
+
+const name = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w.-]{0,63}$/, 'a name is up to 64 letters, digits, dots, hyphens and underscores');
+
+export const smtpSchema = z.strictObject({
+  url: z.url({ protocol: /^smtps?$/, error: 'must be a URL such as smtp://user:password@host:587' }),
+  from: text,
+});
+
+export const temporalSchema = z.strictObject({
+  address: text.optional(),
+  namespace: text.optional(),
+  taskQueue: text.default('headgate'),
+});
+
+export const fileSchema = z.strictObject({
+  ledger: text.default('.headgate/ledger.db'),
+  keepRejects: duration.prefault('30d'),
+  temporal: temporalSchema.prefault({}),
+  smtp: mapping.optional(),
+  sources: z.record(name, mapping).default({}),
+  destinations: z.record(name, mapping).default({}),
+  syncs: z.record(name, mapping).default({}),
+});
+
+/** The keys of every destination. */
+export const destinationSchema = z.strictObject({ type: text, hashSalt: text.optional() });
+
+export const notifySchema = z.strictObject({
+  emails: z.array(z.email({ pattern: z.regexes.html5Email })).default([]),
+  rejected: z
+    .union([z.boolean(), threshold], 'must be true, false, a number of rows, or a share such as 5%')
+    .default(true),
+  success: z.boolean().default(false),
+  waitingFor: duration.prefault('30s'),
+});
+
+export const syncSchema = z.strictObject({
+  from: z.looseObject({ source: text }),
+  to: z.looseObject({ destination: text }),
+  fields: fieldsSchema.prefault({}),
+  ordered: z.boolean().optional(),
+  maxFiles: z.int().min(1).max(100).default(8),
+  maxRejected: threshold.optional(),
+  notify: notifySchema.prefault({}),
+});
+
+/** The keys of every sync's `from`. */
+export const fromSchema = z.strictObject({
+  source: text,
+  since: instant.optional(),
+  listEvery: z.union([z.literal('off'), duration], 'must be a duration such as 1h, or off').prefault('1h'),
+  settle: duration.prefault('1m'),
+});
+
+/** The keys of every sync's `to`. */
+export const toSchema = z.strictObject({
+  destination: text,
+  resendWindow: z.int().min(1).max(1_000_000).optional(),
+  onDoubt: z.enum(['resend', 'reject']).optional(),
+  maxDeletes: count.default(10_000),
+});

@@ -1,0 +1,97 @@
+import type { z } from 'zod';
+import { DESTINATIONS, type DestinationType } from '../destinations/connectors.ts';
+import type { Traits } from '../destinations/destination.ts';
+import { type FormatSettings, formatSettings } from '../formats/settings.ts';
+import type { Fields } from '../prepare/field-settings.ts';
+import { SOURCES, type SourceType } from '../sources/connectors.ts';
+import { type Deferred, notOneOf, type Reader } from './reader.ts';
+import { fromSchema, type notifySchema, syncSchema, type Threshold, toSchema } from './schema.ts';
+
+export interface SourceEntry {
+  readonly name: string;
+  readonly type: SourceType;
+  readonly connection: Deferred<unknown>;
+}
+
+export interface DestinationEntry {
+  readonly name: string;
+  readonly type: DestinationType;
+  readonly connection: Deferred<unknown>;
+  readonly hashSalt: Deferred<string> | undefined;
+}
+
+/** A sync's settings, with every default applied. Durations are milliseconds. */
+export interface Sync extends Omit<z.output<typeof fromSchema>, 'source'> {
+  readonly name: string;
+  readonly source: SourceEntry;
+  /** The source's own keys under `from`. */
+  readonly selection: unknown;
+  readonly format: FormatSettings;
+  readonly fields: Fields;
+  readonly destination: DestinationEntry;
+  /** The destination's own keys under `to`. */
+  readonly target: unknown;
+  readonly traits: Traits;
+  readonly ordered: boolean;
+  readonly maxFiles: number;
+  readonly maxRejected: Threshold | undefined;
+  readonly maxDeletes: number;
+  readonly resendWindow: number;
+  readonly onDoubt: 'resend' | 'reject';
+  readonly notify: z.output<typeof notifySchema>;
+}
+
+export interface Entries {
+  /** An entry that is there but wrong is `undefined`. */
+  readonly sources: ReadonlyMap<string, SourceEntry | undefined>;
+  readonly destinations: ReadonlyMap<string, DestinationEntry | undefined>;
+}
+
+const RESEND_WINDOW = { harmless: 25_000, other: 5000 };
+
+export function readSync(reader: Reader, name: string, value: unknown, entries: Entries): Sync | undefined {
+  const path = ['syncs', name];
+  const settings = reader.read(path, value, syncSchema);
+  if (!settings) return undefined;
+
+  function lookUp<T>(side: string, what: string, known: ReadonlyMap<string, T>, wanted: string): T | undefined {
+    if (!known.has(wanted)) reader.refuse([...path, side, what], notOneOf(what, wanted, [...known.keys()]));
+    return known.get(wanted);
+  }
+  const source = lookUp('from', 'source', entries.sources, settings.from.source);
+  const destination = lookUp('to', 'destination', entries.destinations, settings.to.destination);
+  if (!source || !destination) return undefined;
+
+  const connector = DESTINATIONS[destination.type];
+  const from = reader.readShared([...path, 'from'], settings.from, {
+    common: fromSchema,
+    format: formatSettings,
+    selection: SOURCES[source.type].selection,
+  });
+  const to = reader.readShared([...path, 'to'], settings.to, { common: toSchema, target: connector.target });
+  if (!destination.hashSalt && settings.fields.values().some(({ mask }) => mask)) {
+    reader.refuse(['destinations', destination.name, 'hashSalt'], `is needed, because the sync ${name} masks a field`);
+  }
+  if (!from || !to) return undefined;
+
+  const traits = connector.traits(to.target);
+  const ordered = settings.ordered ?? traits.overwrites;
+  return {
+    ...from.common,
+    name,
+    source,
+    selection: from.selection,
+    format: from.format,
+    fields: settings.fields,
+    destination,
+    target: to.target,
+    traits,
+    ordered,
+    maxFiles: ordered ? 1 : settings.maxFiles,
+    maxRejected: settings.maxRejected,
+    maxDeletes: to.common.maxDeletes,
+    resendWindow: to.common.resendWindow ?? (traits.overwrites ? RESEND_WINDOW.harmless : RESEND_WINDOW.other),
+    onDoubt: to.common.onDoubt ?? (traits.contactsPeople ? 'reject' : 'resend'),
+    notify: settings.notify,
+  };
+}

@@ -1,0 +1,66 @@
+import type { Fault } from '../fault.ts';
+import { backoff, sleep } from '../waiting.ts';
+
+// Fewer failures in a row than this are everyday noise.
+const OUTAGE_FAILURES = 3;
+const LONG_HOLD_MS = 5000;
+const LOOK_EVERY_MS = 100;
+
+/** Notices that a destination is down, lets one request at a time try it, and says why the run waits. */
+export class Breaker {
+  readonly #report: (fault: Fault | undefined) => void;
+  /** Failures of each batch that is being retried. */
+  readonly #failures = new Map<object, number>();
+  #streak = 0;
+  #probes = 0;
+  #nextProbeAt = 0;
+  #heldUntil = 0;
+
+  constructor(report: (fault: Fault | undefined) => void) {
+    this.#report = report;
+  }
+
+  /** Waits until this batch may be sent. */
+  async admit(batch: object, signal: AbortSignal): Promise<void> {
+    const failures = this.#failures.get(batch);
+    if (failures) await sleep(backoff(failures), signal);
+    while (!signal.aborted && Date.now() < Math.max(this.#heldUntil, this.#isDown ? this.#nextProbeAt : 0)) {
+      await sleep(LOOK_EVERY_MS, signal);
+    }
+    if (this.#isDown) this.#nextProbeAt = Date.now() + backoff(++this.#probes);
+  }
+
+  hold(until: number): void {
+    this.#heldUntil = Math.max(this.#heldUntil, until);
+  }
+
+  failed(batch: object, fault: Fault): void {
+    const isHeld = this.#heldUntil > Date.now();
+    if (isHeld && fault.code === 'rate_limited') {
+      if (this.#heldUntil - Date.now() > LONG_HOLD_MS) this.#report(fault);
+      return;
+    }
+    this.#failures.set(batch, (this.#failures.get(batch) ?? 0) + 1);
+    this.#streak += 1;
+    if (this.#isDown || this.#isStuck) this.#report(fault);
+  }
+
+  answered(batch: object): void {
+    this.forget(batch);
+    this.#streak = 0;
+    this.#probes = 0;
+    if (!this.#isStuck && this.#heldUntil <= Date.now()) this.#report(undefined);
+  }
+
+  forget(batch: object): void {
+    this.#failures.delete(batch);
+  }
+
+  get #isDown(): boolean {
+    return this.#streak >= OUTAGE_FAILURES;
+  }
+
+  get #isStuck(): boolean {
+    return this.#failures.values().some((failures) => failures >= OUTAGE_FAILURES);
+  }
+}

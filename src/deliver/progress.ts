@@ -1,0 +1,43 @@
+import { type Position, START } from '../rows/input.ts';
+import { append, appendRowsAfter, type RowSet, without } from './row-set.ts';
+
+export interface Counts {
+  readonly delivered: number;
+  readonly unchanged: number;
+  readonly rejected: number;
+  /** At most this many rows reached the destination a second time. */
+  readonly resent: number;
+}
+
+/** All that another worker needs to go on with a run. The counts cover exactly the settled rows. */
+export interface Progress extends Counts {
+  /** Every row before it is settled: delivered, unchanged or rejected. */
+  readonly position: Position;
+  /** The settled rows past the position. */
+  readonly settled: RowSet;
+  /** Rows that may have been sent. They are stored here before they are. */
+  readonly inDoubt: RowSet;
+}
+
+export const NO_PROGRESS: Progress = {
+  position: START,
+  settled: [],
+  inDoubt: [],
+  delivered: 0,
+  unchanged: 0,
+  rejected: 0,
+  resent: 0,
+};
+
+export function rowsRead({ delivered, unchanged, rejected }: Counts): number {
+  return delivered + unchanged + rejected;
+}
+
+/** Progress from which the input is read again, and only the rejected and the unread rows are sent. */
+export function reopen(progress: Progress, rejectedRows: readonly number[]): Progress {
+  const settled: [number, number][] = [];
+  append(settled, 1, progress.position.row);
+  appendRowsAfter(settled, progress.settled, progress.position.row);
+  const rejected = progress.rejected - rejectedRows.length;
+  return { ...progress, position: START, settled: without(settled, rejectedRows), rejected };
+}

@@ -1,0 +1,14 @@
+export type { Backfill, BackfillOptions } from './client/backfill.ts';
+export type { SyncFinding } from './client/check.ts';
+export type { Consent } from './client/consent.ts';
+export type { RetryOptions } from './client/decisions.ts';
+export type { WaitOptions, WaitProgress } from './client/follow.ts';
+export { Headgate, type RejectReport } from './client/headgate.ts';
+export type { StateResult } from './client/lifecycle.ts';
+export type { PreviewOptions, PreviewRow } from './client/preview.ts';
+export type { Replay, ReplayOptions } from './client/replay.ts';
+export type { StartOptions } from './client/start.ts';
+export type { SyncStatus, Waiting } from './client/status.ts';
+export { Fault, UsageError } from './fault.ts';
+export type { RunStatus } from './ledger/tables.ts';
+export type { RunReport } from './runs/report.ts';

@@ -1,0 +1,12 @@
+import type { Dialect, Kysely, RawBuilder } from 'kysely';
+
+/** All that differs between SQLite and PostgreSQL. */
+export interface Engine {
+  readonly dialect: Dialect;
+  readonly isStored: boolean;
+  /** The database's clock in epoch milliseconds, which all workers share. */
+  readonly now: RawBuilder<number>;
+  readonly bytesType: RawBuilder<unknown>;
+  /** Makes ready for migrations, and keeps other processes from migrating until this transaction ends. */
+  lockSchema(tx: Kysely<unknown>): Promise<void>;
+}

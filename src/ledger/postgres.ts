@@ -1,0 +1,40 @@
+import { type Kysely, PostgresDialect, sql } from 'kysely';
+import pg from 'pg';
+import type { Engine } from './engine.ts';
+
+// The number is arbitrary: it only has to be the same in every worker.
+const MIGRATION_LOCK = 4_823_001;
+
+export function postgresEngine(url: string): Engine {
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const pool = new pg.Pool({
+    connectionString: url,
+    types,
+    keepAlive: true,
+    connectionTimeoutMillis: 10_000,
+    query_timeout: 120_000,
+    // A frozen worker must not hold its row locks for ever.
+    idle_in_transaction_session_timeout: 20_000,
+    application_name: 'headgate',
+    // A schema of its own keeps the ledger apart from tables that syncs load into the same database.
+    onConnect: async (client): Promise<void> => {
+      await client.query('set search_path = headgate');
+    },
+  });
+  // A broken connection is reported by the next query on it.
+  const ignore = (): void => {};
+  pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+  return {
+    dialect: new PostgresDialect({ pool }),
+    isStored: true,
+    now: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
+    bytesType: sql`bytea`,
+    async lockSchema(tx: Kysely<unknown>): Promise<void> {
+      await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
+      const { rows } = await sql`select 1 from pg_namespace where nspname = 'headgate'`.execute(tx);
+      // `if not exists` would need the right to create schemas even where an administrator has made this one.
+      if (rows.length === 0) await sql`create schema headgate`.execute(tx);
+    },
+  };
+}

@@ -1,0 +1,147 @@
+import { type SelectQueryBuilder, sql } from 'kysely';
+import type { Reject } from '../prepare/prepared.ts';
+import { inPieces, Store } from './store.ts';
+import type { Tables } from './tables.ts';
+
+export interface StoredReject extends Reject {
+  readonly run: string;
+  readonly file: string;
+}
+
+export interface RejectFilter {
+  readonly run?: string;
+  readonly code?: string;
+}
+
+export type RejectKey = Pick<StoredReject, 'run' | 'row'>;
+
+type Detail = [message: string, raw: string, cells: string | null];
+
+const PAGE_ROWS = 500;
+const PRUNE_ROWS = 5000;
+
+/** Rejected rows. One that has been replayed is no longer open, and is not listed. */
+export class RejectStore extends Store {
+  async add(runId: string, rejects: readonly Reject[]): Promise<void> {
+    const createdAt = Date.now();
+    for (const piece of inPieces(rejects)) {
+      const rows = piece.map(({ row, code, message, raw, cells }) => {
+        return { runId, row, code, detail: JSON.stringify([message, raw, cells] satisfies Detail), createdAt };
+      });
+      await this.db
+        .insertInto('rejects')
+        .values(rows)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+  }
+
+  /** In order of run and row, a page at a time. */
+  async *list(sync: string, filter: RejectFilter = {}): AsyncGenerator<StoredReject> {
+    for (const { id: run, file } of await this.#runsWithRejects(sync, filter.run)) {
+      for (let after = 0, more = true; more; ) {
+        const page = await this.#open(run, filter.code)
+          .select(['row', 'code', 'detail'])
+          .where('row', '>', after)
+          .orderBy('row')
+          .limit(PAGE_ROWS)
+          .execute();
+        for (const { row, code, detail } of page) {
+          const [message, raw, cells] = JSON.parse(detail) as Detail;
+          yield { run, file, row, code, message, raw, cells };
+          after = row;
+        }
+        more = page.length === PAGE_ROWS;
+      }
+    }
+  }
+
+  async get({ run, row }: RejectKey): Promise<Reject | undefined> {
+    const found = await this.#open(run).select(['code', 'detail']).where('row', '=', row).executeTakeFirst();
+    if (!found) return undefined;
+    const [message, raw, cells] = JSON.parse(found.detail) as Detail;
+    return { row, code: found.code, message, raw, cells };
+  }
+
+  /** The most frequent first. */
+  countByCode(run: string): Promise<{ code: string; count: number }[]> {
+    return this.#open(run)
+      .select(({ fn }) => ['code', fn.countAll<number>().as('count')])
+      .groupBy('code')
+      .orderBy('count', 'desc')
+      .orderBy('code')
+      .execute();
+  }
+
+  async countReplayed(run: string): Promise<number> {
+    const { count } = await this.db
+      .selectFrom('rejects')
+      .select(({ fn }) => fn.count<number>('replayedIn').as('count'))
+      .where('runId', '=', run)
+      .executeTakeFirstOrThrow();
+    return count;
+  }
+
+  /** Removes a run's open rejects, and returns their rows in order. */
+  async withdraw(run: string): Promise<number[]> {
+    const rows = await this.db
+      .deleteFrom('rejects')
+      .where('runId', '=', run)
+      .where('replayedIn', 'is', null)
+      .returning('row')
+      .execute();
+    return rows.map(({ row }) => row).sort((a, b) => a - b);
+  }
+
+  /** Returns how many of them were still open. */
+  async markReplayed(keys: readonly RejectKey[], replayedIn: string): Promise<number> {
+    let marked = 0;
+    for (const [run, ofRun] of Map.groupBy(keys, (key) => key.run)) {
+      for (const rows of inPieces(ofRun.map(({ row }) => row))) {
+        const { numUpdatedRows } = await this.db
+          .updateTable('rejects')
+          .set({ replayedIn })
+          .where('runId', '=', run)
+          .where('row', 'in', rows)
+          .where('replayedIn', 'is', null)
+          .executeTakeFirstOrThrow();
+        marked += Number(numUpdatedRows);
+      }
+    }
+    return marked;
+  }
+
+  /**
+   * Removes some of the rejects stored before this time, and says whether more may be left.
+   * A failed run keeps its own, because they tell `retry` which rows to send.
+   */
+  async prune(before: number): Promise<boolean> {
+    const old = this.db
+      .selectFrom('rejects')
+      .innerJoin('runs', 'runs.id', 'rejects.runId')
+      .select(['runId', 'row'])
+      .where('createdAt', '<', before)
+      .where('status', 'in', ['success', 'partial', 'superseded', 'dismissed'])
+      .limit(PRUNE_ROWS);
+    const { numDeletedRows } = await this.db
+      .deleteFrom('rejects')
+      .where(sql<boolean>`(run_id, "row") in ${old}`)
+      .executeTakeFirstOrThrow();
+    return numDeletedRows > 0;
+  }
+
+  #open(run: string, code?: string): SelectQueryBuilder<Tables, 'rejects', object> {
+    const open = this.db.selectFrom('rejects').where('runId', '=', run).where('replayedIn', 'is', null);
+    return code === undefined ? open : open.where('code', '=', code);
+  }
+
+  #runsWithRejects(sync: string, run: string | undefined): Promise<{ id: string; file: string }[]> {
+    const runs = this.db
+      .selectFrom('runs')
+      .select(['id', 'file'])
+      .where('sync', '=', sync)
+      .where(({ exists, selectFrom }) => exists(selectFrom('rejects').select('row').whereRef('runId', '=', 'runs.id')))
+      .orderBy('id');
+    return (run === undefined ? runs : runs.where('id', '=', run)).execute();
+  }
+}

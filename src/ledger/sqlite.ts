@@ -1,0 +1,62 @@
+import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  type SqliteDatabase,
+  SqliteDialect,
+  SqliteDriver,
+  type SqliteStatement,
+  sql,
+} from 'kysely';
+import type { Engine } from './engine.ts';
+
+export const IN_MEMORY = ':memory:';
+const BUSY_TIMEOUT_MS = 10_000;
+
+class ImmediateDriver extends SqliteDriver {
+  /** A deferred transaction fails at its first write, without waiting, if another process wrote meanwhile. */
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  }
+}
+
+function open(path: string): SqliteDatabase {
+  if (path !== IN_MEMORY) {
+    // It holds rejected rows, so only its owner may read it. SQLite gives its side files the same mode.
+    mkdirSync(dirname(path), { recursive: true });
+    try {
+      closeSync(openSync(path, 'wx', 0o600));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    }
+  }
+  const db = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+  db.exec('pragma journal_mode = wal; pragma synchronous = full; pragma secure_delete = fast');
+  return {
+    close: (): void => db.close(),
+    prepare(text: string): SqliteStatement {
+      const statement = db.prepare(text);
+      return {
+        reader: statement.columns().length > 0,
+        all: (values) => statement.all(...(values as SQLInputValue[])),
+        run: (values) => statement.run(...(values as SQLInputValue[])),
+        iterate: (values) => statement.iterate(...(values as SQLInputValue[])),
+      };
+    },
+  };
+}
+
+export function sqliteEngine(path: string): Engine {
+  const config = { database: async (): Promise<SqliteDatabase> => open(path) };
+  const dialect = new SqliteDialect(config);
+  dialect.createDriver = (): SqliteDriver => new ImmediateDriver(config);
+  return {
+    dialect,
+    isStored: path !== IN_MEMORY,
+    now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
+    bytesType: sql`blob`,
+    lockSchema: async (): Promise<void> => {},
+  };
+}

@@ -1,0 +1,37 @@
+import { hash, randomBytes } from 'node:crypto';
+import type { Kysely, RawBuilder } from 'kysely';
+import type { Tables } from './tables.ts';
+
+export type Db = Kysely<Tables>;
+
+export abstract class Store {
+  protected readonly db: Db;
+  /** The database's clock. */
+  protected readonly now: RawBuilder<number>;
+
+  constructor(db: Db, now: RawBuilder<number>) {
+    this.db = db;
+    this.now = now;
+  }
+}
+
+const ROWS_PER_STATEMENT = 500;
+
+/** Cuts a list into pieces that stay under both databases' limits on bound values. */
+export function* inPieces<T>(items: readonly T[]): Generator<T[]> {
+  for (let start = 0; start < items.length; start += ROWS_PER_STATEMENT) {
+    yield items.slice(start, start + ROWS_PER_STATEMENT);
+  }
+}
+
+export function fileKeyOf(name: string): string {
+  return hash('sha256', name, 'base64url').slice(0, 22);
+}
+
+let lastTick = 0;
+
+/** Short enough to type. Ids sort by when they were made, in any collation. */
+export function newId(): string {
+  lastTick = Math.max(lastTick + 1, Date.now() * 36);
+  return lastTick.toString(36).padStart(10, '0') + randomBytes(3).toString('hex');
+}

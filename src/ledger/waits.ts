@@ -1,0 +1,43 @@
+import type { Selectable } from 'kysely';
+import type { Problem } from '../fault.ts';
+import { Store } from './store.ts';
+import type { Tables } from './tables.ts';
+
+/** What a sync can be waiting for. */
+export type Part = 'queue' | 'listing' | 'file' | 'plan' | 'destination' | 'worker' | 'mail' | 'temporal';
+
+/** The parts that only a run in flight can be waiting for. */
+export const RUN_PARTS: readonly string[] = ['file', 'plan', 'destination', 'worker'] satisfies Part[];
+
+export type Wait = Selectable<Tables['waits']>;
+
+/** Why each sync is waiting. A wait lasts from the first failure to the next success, and is one incident. */
+export class WaitStore extends Store {
+  async note(sync: string, part: Part, { code, message }: Problem, since: number = Date.now()): Promise<void> {
+    await this.db
+      .insertInto('waits')
+      .values({ sync, part, code, message, since })
+      .onConflict((conflict) => conflict.columns(['sync', 'part']).doUpdateSet({ code, message }))
+      .execute();
+  }
+
+  async clear(sync: string, parts: readonly string[]): Promise<void> {
+    await this.db.deleteFrom('waits').where('sync', '=', sync).where('part', 'in', parts).execute();
+  }
+
+  of(sync: string): Promise<Wait[]> {
+    return this.db.selectFrom('waits').selectAll().where('sync', '=', sync).orderBy('since').execute();
+  }
+
+  /** Says whether this call was the first to do so. */
+  async markAlerted({ sync, part }: Wait): Promise<boolean> {
+    const { numUpdatedRows } = await this.db
+      .updateTable('waits')
+      .set({ alerted: 1 })
+      .where('sync', '=', sync)
+      .where('part', '=', part)
+      .where('alerted', '=', 0)
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0;
+  }
+}

@@ -1,0 +1,42 @@
+import type { Logger } from 'pino';
+import type { Sync } from '../config/sync.ts';
+import { DESTINATIONS } from '../destinations/connectors.ts';
+import type { Destination } from '../destinations/destination.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { SOURCES } from '../sources/connectors.ts';
+import type { FileSource } from '../sources/source.ts';
+
+/** A sync with both its ends connected. */
+export interface Connected {
+  readonly sync: Sync;
+  readonly source: FileSource;
+  readonly destination: Destination<unknown>;
+}
+
+export interface SyncContext extends Connected {
+  readonly ledger: Ledger;
+  readonly log: Logger;
+}
+
+export function connectSource({ source, selection }: Sync): Promise<FileSource> {
+  return SOURCES[source.type].connect(source.connection(), selection);
+}
+
+/** Sends nothing yet. Throws a UsageError if a secret is not set. */
+export async function connectSync(sync: Sync): Promise<Connected> {
+  const { type, connection } = sync.destination;
+  return {
+    sync,
+    source: await connectSource(sync),
+    destination: await DESTINATIONS[type].connect(connection(), sync.target),
+  };
+}
+
+export async function withConnected<T>(sync: Sync, use: (connected: Connected) => Promise<T>): Promise<T> {
+  const connected = await connectSync(sync);
+  try {
+    return await use(connected);
+  } finally {
+    await connected.destination.close();
+  }
+}

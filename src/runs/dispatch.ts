@@ -1,0 +1,39 @@
+import type { Sync } from '../config/sync.ts';
+import type { Contender } from '../ledger/leases.ts';
+import type { SyncContext } from './context.ts';
+
+export interface Offer {
+  readonly run: string;
+  readonly file: string;
+}
+
+/** Which runs start now, out of contenders sorted oldest file first. */
+export function chooseRuns(
+  contenders: readonly Contender[],
+  { ordered, maxFiles }: Pick<Sync, 'ordered' | 'maxFiles'>,
+): Contender[] {
+  const running = contenders.filter(({ status }) => status === 'running');
+  const chosen = running.filter(({ busy }) => !busy);
+  const files = new Set(running.map(({ file }) => file));
+  for (const run of contenders) {
+    // Approving it later would undo the newer files.
+    if (run.status === 'held' && ordered) break;
+    // Versions of one file take turns, so that each knows what the one before it sent.
+    if (run.status !== 'queued' || files.has(run.file)) continue;
+    if (files.size >= maxFiles) break;
+    files.add(run.file);
+    chosen.push(run);
+  }
+  return chosen;
+}
+
+/** Marks the runs that are to start now. Also says whether any run is queued or running. */
+export async function offerRuns({ sync, ledger }: SyncContext): Promise<{ offers: Offer[]; isBusy: boolean }> {
+  const contenders = await ledger.leases.contenders(sync.name, 4 * sync.maxFiles);
+  const chosen = chooseRuns(contenders, sync);
+  if (chosen.length > 0) await ledger.leases.offer(chosen.map(({ id }) => id));
+  return {
+    offers: chosen.map(({ id, file }) => ({ run: id, file })),
+    isBusy: contenders.some(({ status }) => status !== 'held'),
+  };
+}

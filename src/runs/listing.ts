@@ -1,0 +1,80 @@
+import type { Sync } from '../config/sync.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { SyncRecord } from '../ledger/syncs.ts';
+import type { KnownVersion, Seen } from '../ledger/versions.ts';
+import type { Page, StoredFile } from '../sources/source.ts';
+import type { SyncContext } from './context.ts';
+import { isOlderThanSync } from './registration.ts';
+import { queueVersions } from './versions.ts';
+
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+/** The file may still be being written. Its time is rounded down, so it may be up to a second younger than it seems. */
+export function isUnsettled(file: StoredFile, { settle }: Sync, { now }: Page): boolean {
+  return file.incomplete || (settle > 0 && now - file.modifiedAt <= settle);
+}
+
+/** The version whose content the file is known to have: by its ETag or, after a metadata edit, by its MD5. */
+export function sameVersion(file: StoredFile, versions: readonly KnownVersion[] = []): KnownVersion | undefined {
+  const last = versions.at(-1);
+  const hasSameContent = file.md5 !== null && last?.md5 === file.md5 && last.size === file.size;
+  return versions.find(({ etag }) => etag === file.etag) ?? (hasSameContent ? last : undefined);
+}
+
+/** Returns how many files were passed over because they have not settled. */
+async function recordPage(ledger: Ledger, sync: Sync, record: SyncRecord, page: Page): Promise<number> {
+  const known = await ledger.versions.of(
+    sync.name,
+    page.files.map(({ name }) => name),
+  );
+  const older: Seen[] = [];
+  const fresh: StoredFile[] = [];
+  let unsettled = 0;
+  for (const file of page.files) {
+    const same = sameVersion(file, known.get(file.name));
+    // A file that was too old is taken after all once `since` has been moved back past it.
+    if (same && (same.sighting !== 'older' || isOlderThanSync(same.modifiedAt, sync, record))) continue;
+    if (isOlderThanSync(file.modifiedAt, sync, record)) older.push({ file, sighting: 'older', runId: null });
+    else if (isUnsettled(file, sync, page)) unsettled += 1;
+    else fresh.push(file);
+  }
+  await ledger.versions.record(sync.name, older);
+  if (fresh.length > 0) await ledger.syncs.advance(sync.name);
+  await queueVersions(ledger, sync.name, 'listing', fresh);
+  return unsettled;
+}
+
+export function isListingDue({ listMarker, listDueAt }: SyncRecord): boolean {
+  return listMarker !== null || listDueAt <= Date.now();
+}
+
+/** When a sync that has just become active lists its folder. */
+export function firstListingAt({ listEvery }: Sync): number {
+  return listEvery === 'off' ? NEVER : 0;
+}
+
+/** Lists one page of the folder, and queues what is new. The place is kept in the ledger, so any worker can go on. */
+export async function listPage(
+  { sync, source, ledger }: SyncContext,
+  record: SyncRecord,
+  signal: AbortSignal,
+): Promise<void> {
+  if (record.listMarker === null) {
+    const listDueAt = sync.listEvery === 'off' ? NEVER : Date.now() + sync.listEvery;
+    await ledger.syncs.update(sync.name, { listMarker: '', listDueAt, listStartedAt: Date.now(), listUnsettled: 0 });
+  }
+  const page = await source.list(record.listMarker || null, signal).catch(async (error: unknown) => {
+    // A marker can expire, so a listing that failed starts over.
+    if (!signal.aborted) await ledger.syncs.update(sync.name, { listMarker: '' });
+    throw error;
+  });
+  await ledger.transaction(async (tx) => {
+    const { listDueAt, listUnsettled } = await tx.syncs.lock(sync.name);
+    const unsettled = await recordPage(tx, sync, record, page);
+    await tx.syncs.update(sync.name, {
+      listMarker: page.next,
+      listUnsettled: listUnsettled + unsettled,
+      listDueAt: Math.min(listDueAt, unsettled > 0 ? Date.now() + sync.settle + 1000 : NEVER),
+    });
+  });
+}

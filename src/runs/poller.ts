@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import type { SyncRecord } from '../ledger/syncs.ts';
+import { claimMail } from '../notify/outbox.ts';
+import { backoff, sleep } from '../waiting.ts';
+import type { SyncContext } from './context.ts';
+import { type Offer, offerRuns } from './dispatch.ts';
+import { reviewWaits } from './incidents.ts';
+import { deleteMessages, receiveEvents } from './intake.ts';
+import { isListingDue, listPage } from './listing.ts';
+import { bindingOf, type LedgerMark, recordOf, requireBinding } from './registration.ts';
+import { isPassing, Trouble } from './trouble.ts';
+
+/** What the sync's workflow knows. A poll also returns when that has become out of date. */
+export interface PollRequest {
+  readonly mark: LedgerMark;
+  /** The lasting waits, for the workflow's status query. */
+  readonly waitingFor: readonly string[];
+}
+
+/** What the sync's workflow is to do next. */
+export interface Work extends PollRequest {
+  readonly offers: readonly Offer[];
+  readonly mail: boolean;
+}
+
+const RECEIVE_EVERY_MS = 1000;
+const LOOK_EVERY_MS = 200;
+// News that asks for no action waits for company, since each return costs history.
+const NEWS_LAG_MS = 3000;
+// Well inside the activity's time limit.
+const LONGEST_POLL_MS = 3_600_000;
+
+/** A call to the source that is made again and again, less often while it fails. */
+class Errand {
+  readonly #trouble: Trouble;
+  dueAt = 0;
+  #failures = 0;
+
+  constructor(trouble: Trouble) {
+    this.#trouble = trouble;
+  }
+
+  async run(work: () => Promise<void>): Promise<void> {
+    if (Date.now() < this.dueAt) return;
+    try {
+      await work();
+      this.#failures = 0;
+      this.#trouble.report(undefined);
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      this.#trouble.report(error);
+      this.dueAt = Date.now() + backoff(++this.#failures);
+    }
+  }
+}
+
+/** Watches one sync's queue, folder and ledger. */
+export class Poller {
+  readonly #context: SyncContext;
+  readonly #receiving: Errand;
+  readonly #listing: Errand;
+  #bell = new AbortController();
+
+  constructor(context: SyncContext) {
+    this.#context = context;
+    this.#receiving = new Errand(new Trouble(context, 'queue'));
+    this.#listing = new Errand(new Trouble(context, 'listing'));
+  }
+
+  /** A run has ended in this process, so another may be able to start. */
+  wake(): void {
+    this.#bell.abort();
+  }
+
+  /** Returns when there is work, or when a newer poll has taken over. */
+  async poll({ mark, waitingFor: known }: PollRequest, signal: AbortSignal): Promise<Work> {
+    const { ledger, sync } = this.#context;
+    const token = randomUUID();
+    const startedAt = Date.now();
+    await recordOf(ledger, sync.name, mark);
+    await ledger.syncs.update(sync.name, { poller: token });
+    for (;;) {
+      signal.throwIfAborted();
+      this.#bell = new AbortController();
+      const record = (await recordOf(ledger, sync.name, mark)) as SyncRecord;
+      const present = { ledger: ledger.id, revision: record.revision };
+      if (record.poller !== token) return { offers: [], mail: false, mark: present, waitingFor: known };
+      const isCaughtUp = record.state !== 'active' || (await this.#findFiles(record, signal));
+      // An ordered sync must see the whole backlog before it can know which file is the oldest.
+      const mayStart = record.state === 'active' && (isCaughtUp || !sync.ordered);
+      const { offers, isBusy } = mayStart ? await offerRuns(this.#context) : { offers: [], isBusy: !isCaughtUp };
+      const waitingFor = await reviewWaits(ledger, sync, isBusy);
+      const mail = await claimMail(ledger, record);
+      const isNews = present.revision > mark.revision || waitingFor.join() !== known.join();
+      const isOver = Date.now() - startedAt > (isNews ? NEWS_LAG_MS : LONGEST_POLL_MS);
+      if (offers.length > 0 || mail || isOver) return { offers, mail, mark: present, waitingFor };
+      if (isCaughtUp) await sleep(isBusy ? LOOK_EVERY_MS : RECEIVE_EVERY_MS / 2, this.#bell.signal);
+    }
+  }
+
+  /** Takes one step through the queue and one through the folder. Says whether both are exhausted. */
+  async #findFiles(record: SyncRecord, signal: AbortSignal): Promise<boolean> {
+    requireBinding(record, bindingOf(this.#context));
+    let isCaughtUp = true;
+    await this.#receiving.run(async () => {
+      if ((await receiveEvents(this.#context, record, signal)) > 0) isCaughtUp = false;
+      else this.#receiving.dueAt = Date.now() + RECEIVE_EVERY_MS - LOOK_EVERY_MS;
+      await deleteMessages(this.#context, signal);
+    });
+    if (!isListingDue(record)) return isCaughtUp;
+    await this.#listing.run(async () => {
+      await listPage(this.#context, record, signal);
+      isCaughtUp = false;
+    });
+    return isCaughtUp;
+  }
+}

@@ -1,0 +1,49 @@
+import type { Sync } from '../config/sync.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { SyncRecord } from '../ledger/syncs.ts';
+import type { SyncState } from '../ledger/tables.ts';
+import { RUN_PARTS } from '../ledger/waits.ts';
+import type { SyncContext } from './context.ts';
+import { firstListingAt } from './listing.ts';
+import { begin, bindingOf, type LedgerMark, recordOf, refuseNamesake, requireBinding } from './registration.ts';
+
+export interface StateChange {
+  readonly sync: string;
+  readonly state: SyncState;
+  /** Absent until the sync's workflow has met its ledger. */
+  readonly mark?: LedgerMark;
+  /** When the sync was started, which counts as its beginning if it has none yet. */
+  readonly startedAt: number;
+}
+
+function markOf(ledger: Ledger, { revision }: SyncRecord): LedgerMark {
+  return { ledger: ledger.id, revision };
+}
+
+export async function activate(
+  context: SyncContext,
+  configured: ReadonlyMap<string, Sync>,
+  { mark, startedAt }: StateChange,
+  signal: AbortSignal,
+): Promise<LedgerMark> {
+  const { ledger, sync } = context;
+  if (!(await recordOf(ledger, sync.name, mark))) {
+    await refuseNamesake(ledger, context, configured);
+    await begin(ledger, context, startedAt, signal);
+  }
+  const record = (await ledger.syncs.get(sync.name)) as SyncRecord;
+  const binding = bindingOf(context);
+  requireBinding(record, binding);
+  const listing = record.state !== 'active' && { listDueAt: firstListingAt(sync) };
+  await ledger.syncs.update(sync.name, { state: 'active', queue: binding.queue, ...listing });
+  await ledger.leases.withdrawOffers(sync.name);
+  return markOf(ledger, record);
+}
+
+/** Files in flight notice this in the ledger, and halt. It needs no config, so a sync that was removed can be stopped. */
+export async function deactivate(ledger: Ledger, { sync, state, mark }: StateChange): Promise<LedgerMark | undefined> {
+  const record = await recordOf(ledger, sync, mark);
+  await ledger.syncs.update(sync, { state, poller: null });
+  await ledger.waits.clear(sync, ['queue', 'listing', ...RUN_PARTS]);
+  return record && markOf(ledger, record);
+}

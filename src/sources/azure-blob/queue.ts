@@ -1,0 +1,32 @@
+import type { QueueClient } from '@azure/storage-queue';
+import type { EventQueue, Message, Receipt } from '../source.ts';
+import { callAzure, codeOf, ROLES } from './errors.ts';
+import { readEvents, type Scope } from './events.ts';
+
+const MOST_PER_RECEIVE = 32;
+// Azure answers a replaced receipt with the first, Azurite with the second.
+const STALE_RECEIPT = new Set(['MessageNotFound', 'PopReceiptMismatch']);
+
+export function eventQueue(client: QueueClient, visibilityMs: number, scope: Scope): EventQueue {
+  const asked = { numberOfMessages: MOST_PER_RECEIVE, visibilityTimeout: Math.round(visibilityMs / 1000) };
+  return {
+    async receive(signal: AbortSignal): Promise<Message[]> {
+      const reply = await callAzure(ROLES.messages, signal, (options) =>
+        client.receiveMessages({ ...asked, ...options }),
+      );
+      return reply.receivedMessageItems.map(({ messageId, popReceipt, messageText }) => ({
+        id: messageId,
+        receipt: popReceipt,
+        events: readEvents(messageText ?? '', scope),
+      }));
+    },
+
+    delete({ id, receipt }: Receipt, signal: AbortSignal): Promise<void> {
+      return callAzure(ROLES.messages, signal, async (options) => {
+        await client.deleteMessage(id, receipt, options).catch((error: unknown) => {
+          if (!STALE_RECEIPT.has(codeOf(error))) throw error;
+        });
+      });
+    },
+  };
+}

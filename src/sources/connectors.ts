@@ -1,0 +1,30 @@
+import type { z } from 'zod';
+import { azureConnection, azurePlace, azureSelection } from './azure-blob/config.ts';
+import type { Place } from './place.ts';
+import type { FileSource } from './source.ts';
+
+/** A kind of source. Loading it must stay cheap: `connect` imports the network code. */
+export interface SourceConnector<Connection = unknown, Selection = unknown> {
+  /** Its keys under `sources.NAME`. */
+  readonly connection: z.ZodObject & z.ZodType<Connection>;
+  /** Its keys under a sync's `from`, other than those that every source has. */
+  readonly selection: z.ZodObject & z.ZodType<Selection>;
+  place(connection: Connection, selection: Selection): Place;
+  connect(connection: Connection, selection: Selection): Promise<FileSource>;
+}
+
+const azureBlob: SourceConnector<z.output<typeof azureConnection>, z.output<typeof azureSelection>> = {
+  connection: azureConnection,
+  selection: azureSelection,
+  place: azurePlace,
+  async connect(connection, selection): Promise<FileSource> {
+    const { AzureBlobSource } = await import('./azure-blob/source.ts');
+    return new AzureBlobSource(connection, selection);
+  },
+};
+
+const CONNECTORS = { 'azure-blob': azureBlob };
+
+export type SourceType = keyof typeof CONNECTORS;
+
+export const SOURCES: Readonly<Record<SourceType, SourceConnector>> = CONNECTORS;

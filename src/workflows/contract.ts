@@ -1,0 +1,48 @@
+import type { Problem } from '../fault.ts';
+import type { SyncState } from '../ledger/tables.ts';
+import type { LedgerMark } from '../runs/registration.ts';
+
+export const SYNC_WORKFLOW = 'syncWorkflow';
+export const SIGNALS = { pause: 'paused', resume: 'active', stop: 'stopped' } as const satisfies Record<
+  string,
+  SyncState
+>;
+export const STATUS_QUERY = 'status';
+
+export function syncWorkflowId(sync: string): string {
+  return `sync/${sync}`;
+}
+
+/** Something that keeps a sync from working, and that its ledger cannot be told of. */
+export interface Obstacle extends Problem {
+  readonly since: number;
+}
+
+/** Users give only `sync`. The rest is what one run of the workflow passes to the next. */
+export interface SyncInput {
+  readonly sync: string;
+  readonly wanted?: SyncState;
+  readonly mark?: LedgerMark;
+  readonly startedAt?: number;
+  readonly filesStarted?: number;
+  readonly obstacle?: Obstacle & { readonly alerted: boolean };
+}
+
+/** The answer to the `status` query, and the workflow's result. */
+export interface SyncWorkflowStatus {
+  readonly sync: string;
+  /** `starting` until the first state has reached the ledger. */
+  readonly state: SyncState | 'starting';
+  readonly filesStarted: number;
+  /** Why the sync is waiting, if it is. */
+  readonly waitingFor: readonly string[];
+  readonly obstacle: Obstacle | null;
+  readonly mark: LedgerMark | null;
+}
+
+export interface FileInput {
+  readonly sync: string;
+  readonly run: string;
+  readonly file: string;
+  readonly ledger: string;
+}

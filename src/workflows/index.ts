@@ -1,0 +1,2 @@
+export { fileWorkflow } from './file.ts';
+export { syncWorkflow } from './sync.ts';

@@ -1,0 +1,34 @@
+import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.ts';
+
+// The workflow retries these itself, so that its status query can say what is wrong.
+const ONCE = { maximumAttempts: 1 };
+
+export const { enterState } = proxyActivities<Activities>({
+  startToCloseTimeout: '90s',
+  heartbeatTimeout: '20s',
+  retry: ONCE,
+});
+
+export const { pollQueue } = proxyActivities<Activities>({
+  startToCloseTimeout: '70m',
+  // Heartbeats are billed. This gives 150 an hour, and still replaces a dead worker within half a minute.
+  heartbeatTimeout: '30s',
+  cancellationType: ActivityCancellationType.TRY_CANCEL,
+  retry: ONCE,
+  summary: 'Wait for files',
+});
+
+export const { sendEmails, sendAlert } = proxyActivities<Activities>({ startToCloseTimeout: '80s', retry: ONCE });
+
+export const { loadFile } = proxyActivities<Activities>({
+  // An outage of any length is waited out inside the activity. Its heartbeat is what shows that it is alive.
+  startToCloseTimeout: '365d',
+  heartbeatTimeout: '15s',
+  cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+  retry: { initialInterval: '500ms', maximumInterval: '10s' },
+  summary: 'Inspect, download, parse, validate and push',
+});
+
+// A message that is not deleted now is deleted by the next poll.
+export const { deleteMessage } = proxyLocalActivities<Activities>({ startToCloseTimeout: '5s', retry: ONCE });
