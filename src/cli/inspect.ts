@@ -1,10 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { PreviewRow } from '../client/preview.ts';
+import type { TrackingFilter } from '../client/tracking.ts';
 import { RUN_STATUSES, type RunStatus } from '../ledger/tables.ts';
 import { printable } from '../printable.ts';
 import { type Invocation, refuseIf, withClient } from './command.ts';
 import { counted } from './output.ts';
-import { findingsView, runsView, statusView } from './views.ts';
+import { findingsView, runsView, schemaView, statusView } from './views.ts';
 
 interface Limited {
   readonly limit?: number;
@@ -82,6 +83,13 @@ async function rejects(
   if (shown === 0 && !output.json) await output.write('No rejected rows.\n');
 }
 
+async function tracking({ client, output, options }: Invocation<TrackingFilter>, sync: string): Promise<void> {
+  const records = client.tracking(sync, options);
+  if (output.json) for await (const record of records) await output.result(record, '');
+  else
+    for await (const line of (await import('../client/tracking.ts')).trackingAsCsv(records)) await output.write(line);
+}
+
 /** The commands that change nothing. */
 export function addInspectCommands(program: Command): void {
   program
@@ -98,6 +106,15 @@ export function addInspectCommands(program: Command): void {
   limitable(program.command('preview <sync> [file]'), 'records and rejects')
     .description('show what a local file or a blob would send; sends nothing')
     .action(withClient(preview));
+
+  program
+    .command('schema <sync> [file]')
+    .description("show a table's columns, types and masks; creates nothing")
+    .action(
+      withClient(async ({ client, output }, sync: string, file?: string) => {
+        await output.results(await client.schema(sync, { file, onNote: (note) => void output.note(note) }), schemaView);
+      }),
+    );
 
   program
     .command('status [sync]')
@@ -129,4 +146,11 @@ export function addInspectCommands(program: Command): void {
     .option('--code <code>', 'only those with this code')
     .addOption(new Option('--csv', 'print all as CSV, to mend in a spreadsheet for `replay --from`').conflicts('json'))
     .action(withClient(rejects));
+
+  program
+    .command('tracking <sync>')
+    .description('print, as CSV, how HCL CDP answered each event')
+    .option('--run <id>', "only this run's")
+    .option('--errors', 'only the errors')
+    .action(withClient(tracking));
 }

@@ -1,6 +1,7 @@
 import type { SyncFinding } from '../client/check.ts';
 import type { StateResult } from '../client/lifecycle.ts';
 import type { SyncStatus } from '../client/status.ts';
+import type { SchemaColumn } from '../destinations/destination.ts';
 import { printable } from '../printable.ts';
 import type { RunReport } from '../runs/report.ts';
 import { table } from './output.ts';
@@ -57,6 +58,13 @@ export function findingsView(findings: readonly SyncFinding[]): string {
       .map((line, index) => (index === 0 ? [result, sync ?? '', subject, line] : ['', '', '', `  ${line}`])),
   );
   return table(lines);
+}
+
+export function schemaView(columns: readonly SchemaColumn[]): string {
+  return table([
+    ['COLUMN', 'TYPE', 'NOTES'],
+    ...columns.map(({ name, type, notes }) => [name, type, notes.join(', ')]),
+  ]);
 }
 
 export function stateView({ sync, state, confirmed }: StateResult): string {

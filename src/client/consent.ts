@@ -22,12 +22,12 @@ export interface LateRows {
 
 export async function risksOf(ledger: Ledger, { name, traits }: Sync, rows: LateRows): Promise<string[]> {
   const isOld =
-    traits.overwrites && (rows.areOvertaken || (await ledger.runs.startedAnyNewerThan(name, rows.modifiedAt)));
+    traits.orderMatters && (rows.areOvertaken || (await ledger.runs.startedAnyNewerThan(name, rows.modifiedAt)));
   return [
     isOld && 'Newer rows have been loaded since, and these could overwrite them.',
     rows.codes?.values().some(mayHaveArrived) &&
       'Some rows are in doubt: they may have arrived already, and would then arrive twice.',
-    rows.wereDelivered && !traits.overwrites && 'Rows that were delivered already would arrive twice.',
+    rows.wereDelivered && !traits.repeatIsHarmless && 'Rows that were delivered already would arrive twice.',
     traits.deletes && 'The rows can delete users or items, which cannot be undone.',
     traits.contactsPeople && 'The rows will message people, later than was meant.',
   ].filter((risk) => typeof risk === 'string');

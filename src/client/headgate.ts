@@ -1,4 +1,5 @@
 import { loadConfig } from '../config/config.ts';
+import type { SchemaColumn } from '../destinations/destination.ts';
 import type { RejectFilter } from '../ledger/rejects.ts';
 import type { RunFilter } from '../ledger/runs.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
@@ -7,11 +8,13 @@ import { check, type SyncFinding } from './check.ts';
 import { approve, dismiss, type RetryOptions, retry } from './decisions.ts';
 import { listAndCollect, requestListing, type WaitOptions, waitForRuns } from './follow.ts';
 import { type StateResult, signalSync } from './lifecycle.ts';
-import type { PreviewOptions, PreviewRow } from './preview.ts';
+import type { PreviewRow } from './preview.ts';
 import type { Replay, ReplayOptions } from './replay.ts';
+import type { SampleOptions } from './sample.ts';
 import { Session } from './session.ts';
 import { type StartOptions, start } from './start.ts';
 import { type SyncStatus, status } from './status.ts';
+import type { TrackingFilter, TrackingRecord } from './tracking.ts';
 
 export interface RejectReport {
   readonly run: string;
@@ -39,8 +42,12 @@ export class Headgate {
     return check(this.#session, sync);
   }
 
-  async *preview(sync: string, options?: PreviewOptions): AsyncGenerator<PreviewRow> {
+  async *preview(sync: string, options?: SampleOptions): AsyncGenerator<PreviewRow> {
     yield* (await import('./preview.ts')).preview(this.#session, sync, options);
+  }
+
+  async schema(sync: string, options?: SampleOptions): Promise<SchemaColumn[]> {
+    return (await import('./preview.ts')).schema(this.#session, sync, options);
   }
 
   start(sync: string, options?: StartOptions): Promise<StateResult> {
@@ -99,6 +106,11 @@ export class Headgate {
     const { name } = this.#session.sync(sync);
     const ledger = await this.#session.ledger();
     yield* (await import('./reject-sheet.ts')).writeSheet(() => ledger.rejects.list(name, filter));
+  }
+
+  /** How the destination answered each event, for those that keep such records. */
+  async *tracking(sync: string, filter?: TrackingFilter): AsyncGenerator<TrackingRecord> {
+    yield* (await import('./tracking.ts')).tracking(this.#session, sync, filter);
   }
 
   /** Returns the ids of the runs that were queued again. */

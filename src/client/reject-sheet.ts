@@ -1,5 +1,4 @@
 import { open } from 'node:fs/promises';
-import { stringify } from 'csv-stringify/sync';
 import { UsageError } from '../fault.ts';
 import { parseJsonObject } from '../formats/json/object.ts';
 import { openFile } from '../formats/open.ts';
@@ -9,6 +8,7 @@ import { bytesOfFile } from '../rows/bytes.ts';
 import { type Coerced, isUnconverted, toBoolean, toJson, toNumber } from '../rows/coerce.ts';
 import { type Row, START } from '../rows/input.ts';
 import { columnKey, textOf, type Value } from '../rows/value.ts';
+import { BYTE_ORDER_MARK, csvLine, guard, unguard } from './spreadsheet.ts';
 
 type Cells = Pick<Row, 'columns' | 'cells'>;
 
@@ -25,22 +25,7 @@ const OWN_COLUMNS = [
   'headgate_message',
   'headgate_raw',
 ];
-const BYTE_ORDER_MARK = '\ufeff';
-const CSV = { record_delimiter: 'windows', quoted_match: /[\r\n;\t]/ } as const;
 const SHEET_FORMAT = formatSettings.parse({ format: 'csv', csv: { escape: 'double-quote', nullText: false } });
-
-// A spreadsheet runs these as formulas, or rewrites them as numbers, dates or booleans.
-const AT_RISK =
-  /^(?:[\s=+\-@＝＋－＠'.\d($€£]|(?:true|false)$|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ /-]?\d)/i;
-const SAFE_INTEGER = /^(?:0|[1-9]\d{0,10})$/;
-
-function guard(text: string): string {
-  return AT_RISK.test(text) && !SAFE_INTEGER.test(text) ? `'${text}` : text;
-}
-
-function unguard(text: string): string {
-  return text.startsWith("'") ? text.slice(1) : text;
-}
 
 function cellsOf({ cells }: Pick<StoredReject, 'cells'>): Cells {
   return cells === null ? { columns: [], cells: [] } : parseJsonObject(cells);
@@ -53,7 +38,7 @@ export async function* writeSheet(rejects: () => AsyncIterable<StoredReject>): A
     for (const column of cellsOf(reject).columns)
       if (!names.has(columnKey(column))) names.set(columnKey(column), column);
   }
-  yield BYTE_ORDER_MARK + stringify([[...OWN_COLUMNS, ...names.values()].map(guard)], CSV);
+  yield BYTE_ORDER_MARK + csvLine([...OWN_COLUMNS, ...names.values()].map(guard));
   for await (const reject of rejects()) {
     const { columns, cells } = cellsOf(reject);
     const byKey = new Map(columns.map((column, index) => [columnKey(column), textOf(cells[index])]));
@@ -65,7 +50,7 @@ export async function* writeSheet(rejects: () => AsyncIterable<StoredReject>): A
       reject.message,
       reject.cells === null ? reject.raw : '',
     ];
-    yield stringify([[...own, ...names.keys().map((key) => byKey.get(key) ?? '')].map(guard)], CSV);
+    yield csvLine([...own, ...names.keys().map((key) => byKey.get(key) ?? '')].map(guard));
   }
 }
 

@@ -6,6 +6,7 @@ import type { RejectFilter, RejectKey } from '../ledger/rejects.ts';
 import type { Run } from '../ledger/runs.ts';
 import { storableCells } from '../prepare/conceal.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
+import { replayNameOf } from '../runs/replay-reading.ts';
 import { type Consent, requireConsent, risksOf } from './consent.ts';
 import { mended, readSheet } from './reject-sheet.ts';
 import type { Session } from './session.ts';
@@ -33,7 +34,6 @@ interface Candidate extends RejectKey {
 // Each replay run is stored in one transaction, which must stay short.
 const MOST_ROWS = 20_000;
 const MOST_CHARACTERS = 8_000_000;
-const SUFFIX = ' (replay)';
 
 async function* fromSheet(ledger: Ledger, sync: Sync, path: string): AsyncGenerator<Candidate | undefined> {
   const plan = fieldsPlanOf(sync, true);
@@ -57,7 +57,7 @@ async function* fromSheet(ledger: Ledger, sync: Sync, path: string): AsyncGenera
 async function queueReplay(ledger: Ledger, origin: Run, rows: readonly Candidate[]): Promise<string> {
   // In valid JSON a raw line break is only white space.
   const bytes = Buffer.from(rows.map(({ cells }) => `${cells?.replace(/[\r\n]/g, ' ')}\n`).join(''));
-  const name = origin.origin === 'replay' ? origin.file : origin.file + SUFFIX;
+  const name = replayNameOf(origin);
   return ledger.changeHistory(origin.sync, async (tx) => {
     const [id] = (await tx.runs.queue(origin.sync, 'replay', [
       { name, etag: '', modifiedAt: origin.modifiedAt, size: bytes.length },

@@ -65,7 +65,6 @@ export const syncSchema = z.strictObject({
   to: z.looseObject({ destination: text }),
   fields: fieldsSchema.prefault({}),
   ordered: z.boolean().optional(),
-  maxFiles: z.int().min(1).max(100).default(8),
   maxRejected: threshold.optional(),
   notify: notifySchema.prefault({}),
 });
@@ -74,6 +73,7 @@ export const syncSchema = z.strictObject({
 export const fromSchema = z.strictObject({
   source: text,
   since: instant.optional(),
+  referenceFile: text.optional(),
   listEvery: z.union([z.literal('off'), duration], 'must be a duration such as 1h, or off').prefault('1h'),
   settle: duration.prefault('1m'),
 });
@@ -83,5 +83,6 @@ export const toSchema = z.strictObject({
   destination: text,
   resendWindow: z.int().min(1).max(1_000_000).optional(),
   onDoubt: z.enum(['resend', 'reject']).optional(),
+  maxFiles: z.int().min(1).max(100).optional(),
   maxDeletes: count.default(10_000),
 });

@@ -47,6 +47,7 @@ export interface Entries {
   readonly destinations: ReadonlyMap<string, DestinationEntry | undefined>;
 }
 
+const MAX_FILES = 8;
 const RESEND_WINDOW = { harmless: 25_000, other: 5000 };
 
 export function readSync(reader: Reader, name: string, value: unknown, entries: Entries): Sync | undefined {
@@ -75,7 +76,7 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
   if (!from || !to) return undefined;
 
   const traits = connector.traits(to.target);
-  const ordered = settings.ordered ?? traits.overwrites;
+  const ordered = settings.ordered ?? traits.orderMatters;
   return {
     ...from.common,
     name,
@@ -87,10 +88,13 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
     target: to.target,
     traits,
     ordered,
-    maxFiles: ordered ? 1 : settings.maxFiles,
+    maxFiles: ordered ? 1 : (to.common.maxFiles ?? traits.maxFiles ?? MAX_FILES),
     maxRejected: settings.maxRejected,
     maxDeletes: to.common.maxDeletes,
-    resendWindow: to.common.resendWindow ?? (traits.overwrites ? RESEND_WINDOW.harmless : RESEND_WINDOW.other),
+    resendWindow:
+      to.common.resendWindow ??
+      traits.resendWindow ??
+      (traits.repeatIsHarmless ? RESEND_WINDOW.harmless : RESEND_WINDOW.other),
     onDoubt: to.common.onDoubt ?? (traits.contactsPeople ? 'reject' : 'resend'),
     notify: settings.notify,
   };

@@ -1,14 +1,19 @@
 import type { Fault } from '../fault.ts';
 import { backoff, sleep } from '../waiting.ts';
+import type { DeliveryJob } from './job.ts';
 
-// Fewer failures in a row than this are everyday noise.
-const OUTAGE_FAILURES = 3;
+type Report = DeliveryJob['report'];
+
+// So many failures in a row are everyday noise.
+const RETRIES = 2;
 const LONG_HOLD_MS = 5000;
 const LOOK_EVERY_MS = 100;
 
 /** Notices that a destination is down, lets one request at a time try it, and says why the run waits. */
 export class Breaker {
-  readonly #report: (fault: Fault | undefined) => void;
+  readonly #report: Report;
+  readonly #retries: number;
+  readonly #alertsAtOnce: boolean;
   /** Failures of each batch that is being retried. */
   readonly #failures = new Map<object, number>();
   #streak = 0;
@@ -16,8 +21,10 @@ export class Breaker {
   #nextProbeAt = 0;
   #heldUntil = 0;
 
-  constructor(report: (fault: Fault | undefined) => void) {
+  constructor(report: Report, retries: number | undefined) {
     this.#report = report;
+    this.#retries = retries ?? RETRIES;
+    this.#alertsAtOnce = retries !== undefined;
   }
 
   /** Waits until this batch may be sent. */
@@ -42,7 +49,7 @@ export class Breaker {
     }
     this.#failures.set(batch, (this.#failures.get(batch) ?? 0) + 1);
     this.#streak += 1;
-    if (this.#isDown || this.#isStuck) this.#report(fault);
+    if (this.#isDown || this.#isStuck) this.#report(fault, this.#alertsAtOnce && this.#isStuck);
   }
 
   answered(batch: object): void {
@@ -57,10 +64,10 @@ export class Breaker {
   }
 
   get #isDown(): boolean {
-    return this.#streak >= OUTAGE_FAILURES;
+    return this.#streak > this.#retries;
   }
 
   get #isStuck(): boolean {
-    return this.#failures.values().some((failures) => failures >= OUTAGE_FAILURES);
+    return this.#failures.values().some((failures) => failures > this.#retries);
   }
 }

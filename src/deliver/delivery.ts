@@ -4,6 +4,7 @@ import { Batcher } from './batcher.ts';
 import type { DeliveryJob } from './job.ts';
 import { Sender } from './sender.ts';
 import { type Pending, Tracker } from './tracker.ts';
+import type { Limits } from './writer.ts';
 
 const CHUNKS_PER_WINDOW = 10;
 const MOST_CHUNK_ROWS = 2500;
@@ -11,8 +12,8 @@ const CHUNKS_AHEAD = 2;
 // Keeps the counts fresh, and a crash's repeats few, while a slow destination admits no new chunk.
 const CHECKPOINT_EVERY_MS = 1000;
 
-export function chunkRowsFor(resendWindow: number): number {
-  return Math.min(Math.ceil(resendWindow / CHUNKS_PER_WINDOW), MOST_CHUNK_ROWS);
+export function chunkRowsFor(resendWindow: number, { chunkRows }: Limits): number {
+  return Math.min(chunkRows ?? Math.min(Math.ceil(resendWindow / CHUNKS_PER_WINDOW), MOST_CHUNK_ROWS), resendWindow);
 }
 
 /**
@@ -43,7 +44,7 @@ class Delivery {
     this.#job = job;
     this.#halt = AbortSignal.any([job.permit.halt, this.#stop.signal]);
     setMaxListeners(0, this.#halt, job.permit.lost);
-    this.#tracker = new Tracker(job.progress);
+    this.#tracker = new Tracker(job.progress, job.writer.committed);
     this.#batcher = new Batcher(job.writer.limits);
     this.#sender = new Sender(job, this.#tracker, this.#halt, () => this.#checkpoint());
   }
@@ -62,8 +63,7 @@ class Delivery {
     this.#halt.removeEventListener('abort', wake);
     await this.#saved;
     // After a crash the open rows stay in doubt, because their replies may not have been counted.
-    const { progress, rejects } = this.#tracker.checkpoint(this.#crash !== undefined);
-    await this.#job.save(progress, rejects);
+    await this.#job.save(this.#tracker.checkpoint(this.#crash !== undefined));
     if (this.#crash) throw this.#crash.error;
     if (wasHalted) return 'halted';
     if (reading.status === 'rejected') throw reading.reason;
@@ -135,8 +135,7 @@ class Delivery {
     this.#nextSave ??= this.#saved.then(() => {
       this.#nextSave = undefined;
       this.#changedSinceSave = false;
-      const { progress, rejects } = this.#tracker.checkpoint(true);
-      return this.#job.save(progress, rejects);
+      return this.#job.save(this.#tracker.checkpoint(true));
     });
     this.#saved = this.#nextSave;
     return this.#nextSave;

@@ -1,7 +1,7 @@
 import type { Fault } from '../fault.ts';
-import type { Feed, Reject } from '../prepare/prepared.ts';
+import type { Feed } from '../prepare/prepared.ts';
 import type { Pacer } from './pacer.ts';
-import type { Progress } from './progress.ts';
+import type { Checkpoint, Progress } from './progress.ts';
 import type { Writer } from './writer.ts';
 
 /** An attempt's right to send. */
@@ -26,8 +26,8 @@ export interface DeliveryJob {
   readonly onDoubt: 'resend' | 'reject';
   /** Sending ends early once more rows than this are rejected. */
   readonly maxRejected: number;
-  /** Stores both durably, or neither. Calls never overlap. */
-  save(progress: Progress, rejects: readonly Reject[]): Promise<void>;
+  /** Calls never overlap. */
+  save(checkpoint: Checkpoint): Promise<void>;
   /** Why the destination keeps the run waiting, or `undefined` when it does not. Called often. */
-  report(fault: Fault | undefined): void;
+  report(fault: Fault | undefined, isUrgent?: boolean): void;
 }

@@ -1,5 +1,7 @@
+import type { Reject } from '../prepare/prepared.ts';
 import { type Position, START } from '../rows/input.ts';
 import { append, appendRowsAfter, type RowSet, without } from './row-set.ts';
+import type { Tracking } from './writer.ts';
 
 export interface Counts {
   readonly delivered: number;
@@ -17,6 +19,18 @@ export interface Progress extends Counts {
   readonly settled: RowSet;
   /** Rows that may have been sent. They are stored here before they are. */
   readonly inDoubt: RowSet;
+}
+
+export interface Tracked extends Tracking {
+  readonly row: number;
+  readonly at: number;
+}
+
+/** Progress, with what has come about since the last checkpoint. All of it is stored durably, or none. */
+export interface Checkpoint {
+  readonly progress: Progress;
+  readonly rejects: readonly Reject[];
+  readonly tracked: readonly Tracked[];
 }
 
 export const NO_PROGRESS: Progress = {

@@ -23,7 +23,7 @@ export class Sender {
     this.#tracker = tracker;
     this.#halt = halt;
     this.#checkpoint = checkpoint;
-    this.#breaker = new Breaker(job.report);
+    this.#breaker = new Breaker(job.report, job.writer.limits.retries);
   }
 
   /** Leaves records unsettled only when halted. */
@@ -59,7 +59,9 @@ export class Sender {
     if (budget && !this.#halt.aborted) await pacer.turn(budget, this.#halt);
     await permit.held();
     if (this.#halt.aborted) return undefined;
-    const reply = await writer.write({ group, bodies: batch.map(({ body }) => body) }, permit.lost);
+    const rows = batch.map(({ row }) => row);
+    const reply = await writer.write({ group, bodies: batch.map(({ body }) => body), rows }, permit.lost);
+    if (reply.tracking) this.#tracker.track(rows[0] as number, reply.tracking);
     if (reply.holdUntil !== undefined) {
       this.#breaker.hold(reply.holdUntil);
       if (budget) await pacer.hold(budget, reply.holdUntil);

@@ -1,7 +1,8 @@
 import type { PreparedChunk, Reject } from '../prepare/prepared.ts';
 import type { Position } from '../rows/input.ts';
-import type { Counts, Progress } from './progress.ts';
-import { append, appendRowsAfter, includes } from './row-set.ts';
+import type { Checkpoint, Counts, Progress, Tracked } from './progress.ts';
+import { append, appendRowsAfter, includes, type RowSet } from './row-set.ts';
+import type { Tracking } from './writer.ts';
 
 /** A chunk that the position has not passed yet. */
 interface OpenChunk {
@@ -36,14 +37,17 @@ const MOST_OPEN_BYTES = 24 * 1024 * 1024;
 export class Tracker {
   readonly counts: { -readonly [Name in keyof Counts]: number };
   readonly #inherited: Progress;
+  readonly #committed: RowSet;
   readonly #open: OpenChunk[] = [];
   #position: Position;
-  #unsavedRejects: Reject[] = [];
+  readonly #unsavedRejects: Reject[] = [];
+  readonly #unsavedTracking: Tracked[] = [];
 
-  constructor(progress: Progress) {
+  constructor(progress: Progress, committed: RowSet | undefined) {
     const { delivered, unchanged, rejected, resent } = progress;
     this.counts = { delivered, unchanged, rejected, resent };
-    this.#inherited = progress;
+    this.#inherited = committed ? { ...progress, inDoubt: [] } : progress;
+    this.#committed = committed ?? [];
     this.#position = progress.position;
   }
 
@@ -68,17 +72,28 @@ export class Tracker {
     const chunk: OpenChunk = { firstRow, end, bytes, settled: new Uint8Array(length), unsettled: length };
     this.#open.push(chunk);
     const { settled, inDoubt } = this.#inherited;
+    // A row that is committed but not yet counted was delivered just before a crash.
+    const isDone = (row: number): boolean => {
+      if (includes(settled, row)) return true;
+      if (!includes(this.#committed, row)) return false;
+      this.counts.delivered += 1;
+      return true;
+    };
     for (const reject of rejects) {
-      if (!includes(settled, reject.row)) this.#count(reject);
+      if (!isDone(reject.row)) this.#count(reject);
       this.#settle(chunk, reject.row);
     }
     const records: Pending[] = [];
     for (const [index, row] of rows.entries()) {
       const [key, group, body] = [keys[index] as string, groups[index] as string, bodies[index] as string];
-      if (includes(settled, row)) this.#settle(chunk, row);
+      if (isDone(row)) this.#settle(chunk, row);
       else records.push({ row, key, group, body, size: sizes[index] as number, chunk, follower: undefined });
     }
     return { records, inDoubt: records.filter(({ row }) => includes(inDoubt, row)) };
+  }
+
+  track(row: number, tracking: Tracking): void {
+    this.#unsavedTracking.push({ ...tracking, row, at: Date.now() });
   }
 
   deliver(records: readonly Pending[]): void {
@@ -92,10 +107,9 @@ export class Tracker {
   }
 
   /**
-   * The progress, and the rejects that it counts for the first time: they must be stored together.
    * While `sending`, any open row may go out before the next checkpoint, so each is in doubt.
    */
-  checkpoint(sending: boolean): { progress: Progress; rejects: Reject[] } {
+  checkpoint(sending: boolean): Checkpoint {
     const settled: [number, number][] = [];
     const inDoubt: [number, number][] = [];
     for (const { firstRow, settled: flags } of this.#open) {
@@ -110,9 +124,8 @@ export class Tracker {
     const admittedThrough = (this.#open.at(-1)?.end ?? this.#position).row;
     appendRowsAfter(settled, this.#inherited.settled, admittedThrough);
     appendRowsAfter(inDoubt, this.#inherited.inDoubt, admittedThrough);
-    const rejects = this.#unsavedRejects;
-    this.#unsavedRejects = [];
-    return { progress: { ...this.counts, position: this.#position, settled, inDoubt }, rejects };
+    const [rejects, tracked] = [this.#unsavedRejects.splice(0), this.#unsavedTracking.splice(0)];
+    return { progress: { ...this.counts, position: this.#position, settled, inDoubt }, rejects, tracked };
   }
 
   #count(reject: Reject): void {

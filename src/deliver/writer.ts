@@ -1,4 +1,5 @@
 import type { Fault, Problem } from '../fault.ts';
+import type { RowSet } from './row-set.ts';
 
 export interface Limits {
   readonly batchRows: number;
@@ -8,6 +9,10 @@ export interface Limits {
   readonly concurrency: number;
   /** Whether one batch may hold several records of a key, as it may when they add and do not overwrite. */
   readonly repeatsKeys: boolean;
+  /** Rows between checkpoints, where that should not follow from `resendWindow`. */
+  readonly chunkRows?: number;
+  /** A batch that has failed once more than this is an outage: it is reported at once, and tried less often. */
+  readonly retries?: number;
 }
 
 /** A request rate shared by everything that names the same key, on every worker. */
@@ -20,11 +25,25 @@ export interface Budget {
 export interface Batch {
   readonly group: string;
   readonly bodies: readonly string[];
+  /** Each body's row number. Mostly, but not always, in order. */
+  readonly rows: readonly number[];
+}
+
+/** How the destination answered one request. */
+export interface Tracking {
+  /** Null if no answer came. */
+  readonly statusCode: number | null;
+  readonly isSuccess: boolean;
+  readonly message: string;
+  /** The destination's own id for the record, or empty. */
+  readonly id: string;
 }
 
 export type Reply = {
   /** The destination asked for no more requests on this budget before this time, in epoch milliseconds. */
   readonly holdUntil?: number;
+  /** Kept in the ledger for `headgate tracking`, under the batch's first row. */
+  readonly tracking?: Tracking;
 } & (
   | {
       /** Each row was judged: those in `rejected`, by index, were refused. */
@@ -48,6 +67,13 @@ export interface Writer {
   budget(group: string): Budget | undefined;
   /** Sends one request. Throws only a `fail` Fault; an abort gives `retry` or `unknown`. */
   write(batch: Batch, signal: AbortSignal): Promise<Reply>;
+  /**
+   * A transactional writer commits each batch's row numbers with its rows, and is then the authority on what arrived.
+   * These are the rows that the run's earlier attempts committed. It never replies `unknown`, and no row is in doubt.
+   */
+  readonly committed?: RowSet;
+  /** Called once every row is settled and the run is known not to fail, maybe more than once. Throws a Fault. */
+  finish?(signal: AbortSignal): Promise<void>;
 }
 
 /** Whether a row that was rejected with this code may have been applied all the same. */

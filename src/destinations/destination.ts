@@ -2,29 +2,62 @@ import type { z } from 'zod';
 import type { Writer } from '../deliver/writer.ts';
 import type { Finding } from '../finding.ts';
 import type { Encoder } from '../prepare/encoder.ts';
+import type { Surveyor } from '../rows/column-type.ts';
 
 /** What follows from the kind of data, where the sync's config does not say. */
 export interface Traits {
-  /** Rows overwrite earlier ones, so sending one twice changes nothing, and an old file could undo a newer one. */
-  readonly overwrites: boolean;
-  /** Sending a row twice reaches a person twice. */
-  readonly contactsPeople: boolean;
+  /** Sending a row a second time changes nothing. */
+  readonly repeatIsHarmless: boolean;
+  /** An old file could undo a newer one, so files go one at a time. */
+  readonly orderMatters: boolean;
+  /** Rows message people. */
+  readonly contactsPeople?: boolean;
   /** Rows can remove something for good. */
-  readonly deletes: boolean;
+  readonly deletes?: boolean;
+  /** Rows set off actions, so a first run sends the past only when it is told to. */
+  readonly guardsPast?: boolean;
   /** Rows are checked against a schema that only the destination knows. */
-  readonly hasSchema: boolean;
+  readonly hasSchema?: boolean;
+  /** The default `resendWindow`, where it should not follow from `repeatIsHarmless`. */
+  readonly resendWindow?: number;
+  /** The default `maxFiles`. */
+  readonly maxFiles?: number;
 }
 
-/** One sync's end of a connection to a destination. */
+/** The run that a destination is opened for. It is opened again at each attempt. */
+export interface Load {
+  readonly run: string;
+  /** For a replay, the file that its rows first came from. */
+  readonly file: string;
+  /** The file's time, in epoch milliseconds. */
+  readonly modifiedAt: number;
+  /** `file`: the rows are all of that file. `replay`: some of them, numbered anew. `query`: a query's result. */
+  readonly kind: 'file' | 'replay' | 'query';
+  readonly surveyor: Surveyor;
+  /** Tells the sync's people of something, unless they have been told of this key before. Never a row's data. */
+  tellOnce(key: string, subject: string, text: string): Promise<void>;
+}
+
+/** One sync's end of a connection to a destination. `plan` and `open` throw Faults; those of `wait` are tried again. */
 export interface Destination<Plan> {
   /** Where the rows land, readable and without secrets. A sync that is pointed elsewhere must be told apart. */
   readonly identity: string;
-  readonly writer: Writer;
-  /** What the encoder must know, asked of the destination where need be. Throws a Fault. */
-  plan(signal: AbortSignal): Promise<Plan>;
+  /** What the encoder would be told, for a preview. Changes nothing. */
+  plan(surveyor: Surveyor, signal: AbortSignal): Promise<Plan>;
+  /** Makes the destination ready for a run. */
+  open(load: Load, signal: AbortSignal): Promise<{ plan: Plan; writer: Writer }>;
   /** Tests the connection and permissions. Changes nothing, and never throws. */
   check(signal: AbortSignal): Promise<Finding[]>;
   close(): Promise<void>;
+}
+
+/** A column of the table that a destination loads. */
+export interface SchemaColumn {
+  readonly name: string;
+  /** In the destination's own words. */
+  readonly type: string;
+  /** Such as `key`, `masked`, `new`, `ignored` or `system`. */
+  readonly notes: readonly string[];
 }
 
 /** A kind of destination. Loading it must stay cheap: `connect` imports the network code. */
@@ -35,7 +68,9 @@ export interface DestinationConnector<Connection, Target, Plan> {
   readonly target: z.ZodObject & z.ZodType<Target>;
   traits(target: Target): Traits;
   /** The best plan to be had without the destination, for previewing a local file. */
-  offlinePlan(target: Target): Plan;
+  offlinePlan(target: Target, surveyor: Surveyor): Plan | Promise<Plan>;
   encoder(plan: Plan): Encoder;
+  /** For `headgate schema`, if the destination has tables. */
+  schema?(plan: Plan): SchemaColumn[];
   connect(connection: Connection, target: Target): Promise<Destination<Plan>>;
 }

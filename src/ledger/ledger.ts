@@ -15,6 +15,7 @@ import { RunStore } from './runs.ts';
 import type { Db } from './store.ts';
 import { SyncStore } from './syncs.ts';
 import type { Tables } from './tables.ts';
+import { TrackingStore } from './tracking.ts';
 import { VersionStore } from './versions.ts';
 import { WaitStore } from './waits.ts';
 
@@ -33,6 +34,7 @@ export class Ledger {
   readonly messages: MessageStore;
   readonly waits: WaitStore;
   readonly notices: NoticeStore;
+  readonly tracking: TrackingStore;
   readonly budgets: BudgetStore;
   readonly #db: Db;
   readonly #engine: Engine;
@@ -53,6 +55,7 @@ export class Ledger {
     this.messages = new MessageStore(db, now);
     this.waits = new WaitStore(db, now);
     this.notices = new NoticeStore(db, now);
+    this.tracking = new TrackingStore(db, now);
     this.budgets = new BudgetStore(db, now);
   }
 

@@ -1,5 +1,5 @@
 import type { Notice } from '../notify/notice.ts';
-import { inPieces, newId, Store } from './store.ts';
+import { fileKeyOf, inPieces, newId, Store } from './store.ts';
 
 /** The outbox. A notice is stored with the outcome that it tells of, so a crash can neither lose nor invent one. */
 export class NoticeStore extends Store {
@@ -8,6 +8,16 @@ export class NoticeStore extends Store {
       .insertInto('notices')
       .values({ id: newId(), sync, content: JSON.stringify(notice) })
       .execute();
+  }
+
+  /** Says whether this is the first time that the sync has had this key. */
+  async isNews(sync: string, key: string): Promise<boolean> {
+    const { numInsertedOrUpdatedRows } = await this.db
+      .insertInto('told')
+      .values({ sync, key: fileKeyOf(key) })
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirstOrThrow();
+    return Number(numInsertedOrUpdatedRows) > 0;
   }
 
   async unsent(sync: string, limit: number): Promise<{ id: string; notice: Notice }[]> {

@@ -4,8 +4,8 @@ import type { Tables } from './tables.ts';
 
 export type SyncRecord = Selectable<Tables['syncs']>;
 
-const TABLES_BY_SYNC = ['ignored', 'runs', 'versions', 'messages', 'waits', 'notices'] as const;
-const TABLES_BY_RUN = ['ranges', 'rejects', 'replays'] as const;
+const TABLES_BY_SYNC = ['ignored', 'runs', 'versions', 'messages', 'waits', 'notices', 'told'] as const;
+const TABLES_BY_RUN = ['ranges', 'rejects', 'replays', 'tracking'] as const;
 
 export class SyncStore extends Store {
   get(name: string): Promise<SyncRecord | undefined> {

@@ -16,7 +16,7 @@ export const RUN_STATUSES = [
 export type RunStatus = (typeof RUN_STATUSES)[number];
 
 /** What queued a run. */
-export type Origin = 'event' | 'listing' | 'backfill' | 'replay';
+export type Origin = 'event' | 'listing' | 'backfill' | 'replay' | 'query';
 
 /**
  * How a version of a file came to be known: as a run's origin, or
@@ -85,7 +85,17 @@ export interface Tables {
   rejects: { runId: string; row: number; code: string; detail: string; createdAt: number; replayedIn: string | null };
   replays: { runId: string; bytes: Uint8Array };
   messages: { sync: string; id: string; runId: string; receipt: string; seenAt: number };
-  waits: { sync: string; part: string; code: string; message: string; since: number; alerted: Generated<number> };
+  waits: {
+    sync: string;
+    part: string;
+    code: string;
+    message: string;
+    since: number;
+    urgent: number;
+    alerted: Generated<number>;
+  };
   notices: { id: string; sync: string; content: string; sentAt: number | null };
+  told: { sync: string; key: string };
+  tracking: { id: string; runId: string; records: string; createdAt: number };
   budgets: { key: string; bookedUntil: number };
 }

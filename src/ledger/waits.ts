@@ -13,11 +13,13 @@ export type Wait = Selectable<Tables['waits']>;
 
 /** Why each sync is waiting. A wait lasts from the first failure to the next success, and is one incident. */
 export class WaitStore extends Store {
-  async note(sync: string, part: Part, { code, message }: Problem, since: number = Date.now()): Promise<void> {
+  async note(sync: string, part: Part, { code, message }: Problem, isUrgent = false): Promise<void> {
     await this.db
       .insertInto('waits')
-      .values({ sync, part, code, message, since })
-      .onConflict((conflict) => conflict.columns(['sync', 'part']).doUpdateSet({ code, message }))
+      .values({ sync, part, code, message, since: Date.now(), urgent: Number(isUrgent) })
+      .onConflict((conflict) =>
+        conflict.columns(['sync', 'part']).doUpdateSet({ code, message, ...(isUrgent && { urgent: 1 }) }),
+      )
       .execute();
   }
 

@@ -65,6 +65,14 @@ export function noticeOfForeignMessage(sync: Sync, id: string): Notice | undefin
   };
 }
 
+export function noticeOfChange(subject: string, text: string): Notice {
+  return {
+    kind: 'change',
+    subject: shortened(printable(subject), 2 * NAME_IN_SUBJECT),
+    lines: text.split('\n').map(printable),
+  };
+}
+
 export function noticeOfWait({ code, message }: Problem, since: number): Notice {
   return {
     kind: 'waiting',

@@ -1,11 +1,9 @@
 import type { Sync } from '../config/sync.ts';
 import type { DestinationType } from '../destinations/connectors.ts';
-import type { FormatSettings } from '../formats/settings.ts';
 import type { FieldsPlan } from './conceal.ts';
 
-/** All that it takes to turn a file into records. Plain data, so that it can be sent to a thread. */
+/** All that it takes to turn rows into records. Plain data, so that it can be sent to a thread. */
 export interface PreparePlan extends FieldsPlan {
-  readonly format: FormatSettings;
   readonly destination: DestinationType;
   readonly encoderPlan: unknown;
 }

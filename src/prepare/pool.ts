@@ -1,15 +1,31 @@
 import { availableParallelism } from 'node:os';
 import { extname } from 'node:path';
 import { MessageChannel, Worker } from 'node:worker_threads';
-import type { Bytes } from '../rows/input.ts';
+import type { Table } from '../rows/table.ts';
+import type { Content, FileContent } from './content.ts';
 import { connect } from './rpc.ts';
-import type { ByteServer, FileJob, FileServer } from './thread.ts';
-
-export type RemoteFile = Omit<FileServer, 'open'>;
+import type { ContentServer, Outline, ThreadServer } from './thread.ts';
 
 // One core is left to the main thread, which sends. It cannot keep more than a few threads busy.
 const MOST_THREADS = Math.max(1, Math.min(availableParallelism() - 1, 4));
 const THREAD_FILE = new URL(`./thread${extname(import.meta.filename)}`, import.meta.url);
+
+function outlineOf(content: Content): Outline {
+  if ('bytes' in content) return { name: content.name, format: content.format, size: content.bytes.size };
+  return { header: content.header, types: content.types };
+}
+
+/** The thread asks only for what its outline tells it is there. */
+function serverOf(content: Content): ContentServer {
+  return {
+    async read(offset: number, length: number): Promise<Uint8Array> {
+      const part = await (content as FileContent).bytes.read(offset, length);
+      // A view would take its whole buffer to the thread with it.
+      return part.byteLength === part.buffer.byteLength ? part : new Uint8Array(part);
+    },
+    rowsAfter: (position, count) => (content as Table).rowsAfter(position, count),
+  };
+}
 
 /** Threads that prepare rows. Each takes turns between its files, chunk by chunk, so a huge one starves no other. */
 export class PreparePool {
@@ -22,16 +38,17 @@ export class PreparePool {
     this.#spawn();
   }
 
-  /** Opens a file in a thread for as long as `use` runs. */
-  async withFile<T>(bytes: Bytes, job: Omit<FileJob, 'size'>, use: (file: RemoteFile) => Promise<T>): Promise<T> {
+  /** Gives content to a thread for as long as `use` runs. */
+  async withContent<T>(content: Content, use: (thread: ThreadServer) => Promise<T>): Promise<T> {
     const [thread, files] = this.#leastBusy();
     const { port1: here, port2: there } = new MessageChannel();
-    const call = connect<ByteServer, FileServer>(here, { read: (offset, length) => bytes.read(offset, length) });
-    thread.postMessage(there, [there]);
+    const call = connect<ContentServer, ThreadServer>(here, serverOf(content));
+    thread.postMessage({ port: there, outline: outlineOf(content) }, [there]);
     files.count += 1;
     try {
-      await call('open', { ...job, size: bytes.size });
       return await use({
+        survey: (plan) => call('survey', plan),
+        open: (plan, from, chunkRows) => call('open', plan, from, chunkRows),
         countDeletes: () => call('countDeletes'),
         next: (settledThrough) => call('next', settledThrough),
         describe: (problems) => call('describe', problems),

@@ -1,9 +1,9 @@
 import { DESTINATIONS } from '../destinations/connectors.ts';
 import type { Problem } from '../fault.ts';
-import { openFile } from '../formats/open.ts';
-import { type Bytes, type Chunk, type Input, type Position, type Row, START } from '../rows/input.ts';
+import { type Chunk, type Input, type Position, type Row, START } from '../rows/input.ts';
 import { columnKey } from '../rows/value.ts';
 import { concealedFields, requireConcealed, storableCells } from './conceal.ts';
+import { type Content, openContent } from './content.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from './encoder.ts';
 import { withFields } from './fields.ts';
 import type { PreparePlan } from './plan.ts';
@@ -11,7 +11,7 @@ import type { PreparedChunk, Reject, RowText } from './prepared.ts';
 
 const SCAN_CHUNK_ROWS = 2500;
 
-/** One file on its way from bytes to records. Runs, replays and `preview` all go through it. */
+/** One input on its way to records. Runs, replays and `preview` all go through it. */
 export class Preparation {
   readonly encoder: Encoder;
   readonly #input: Input;
@@ -27,10 +27,10 @@ export class Preparation {
   }
 
   /** Throws a `fail` Fault if the file's format or its columns rule out loading it. */
-  static async open(bytes: Bytes, name: string, plan: PreparePlan): Promise<Preparation> {
+  static async open(content: Content, plan: PreparePlan): Promise<Preparation> {
     const encoder = withFields(DESTINATIONS[plan.destination].encoder(plan.encoderPlan), plan);
     const expects = (column: string): boolean => plan.fields.has(columnKey(column)) || encoder.wants(column);
-    const input = await openFile(bytes, name, plan.format, expects);
+    const input = await openContent(content, expects);
     const preparation = new Preparation(input, encoder, plan);
     await requireConcealed(plan, input.header ? [input.header] : preparation.#shapes());
     if (input.header?.length) encoder.checkHeader(input.header);

@@ -1,38 +1,40 @@
 import { type MessagePort, parentPort } from 'node:worker_threads';
+import type { SurveyedColumn } from '../rows/column-type.ts';
 import type { Bytes, Position } from '../rows/input.ts';
+import type { Table } from '../rows/table.ts';
+import type { FieldsPlan } from './conceal.ts';
+import { type Content, type FileContent, openContent } from './content.ts';
 import { ChunkFeed } from './feed.ts';
 import type { PreparePlan } from './plan.ts';
 import { Preparation } from './preparation.ts';
 import type { Feed } from './prepared.ts';
-import { connect } from './rpc.ts';
+import { type Call, connect } from './rpc.ts';
+import { survey } from './survey.ts';
 
-export interface FileJob {
-  readonly name: string;
-  readonly size: number;
-  readonly plan: PreparePlan;
-  readonly from: Position;
-  readonly chunkRows: number;
-}
+/** Content without its reading function, which cannot cross to a thread. */
+export type Outline = (Omit<FileContent, 'bytes'> & { readonly size: number }) | Omit<Table, 'rowsAfter'>;
 
-/** What a thread does for one file. `open` comes first. */
-export interface FileServer extends Feed {
-  open(job: FileJob): Promise<void>;
+/** Credentials and connections stay on the main thread, so the content comes from there. */
+export type ContentServer = Pick<Bytes, 'read'> & Pick<Table, 'rowsAfter'>;
+
+/** What a thread does with one content. `open` comes before all that follows it here. */
+export interface ThreadServer extends Feed {
+  survey(plan: FieldsPlan): Promise<SurveyedColumn[]>;
+  open(plan: PreparePlan, from: Position, chunkRows: number): Promise<void>;
   countDeletes(): Promise<number>;
 }
 
-/** Credentials and connections stay on the main thread, so the bytes come from there. */
-export type ByteServer = Pick<Bytes, 'read'>;
-
-function serveFile(port: MessagePort): void {
+function serve({ port, outline }: { port: MessagePort; outline: Outline }): void {
   let preparation: Preparation;
   let feed: ChunkFeed;
-  const call = connect<FileServer, ByteServer>(port, {
-    async open({ name, size, plan, from, chunkRows }: FileJob): Promise<void> {
-      preparation = await Preparation.open(
-        { size, read: (offset, length) => call('read', offset, length) },
-        name,
-        plan,
-      );
+  const content: Content =
+    'size' in outline
+      ? { ...outline, bytes: { size: outline.size, read: (offset, length) => call('read', offset, length) } }
+      : { ...outline, rowsAfter: (position, count) => call('rowsAfter', position, count) };
+  const call: Call<ContentServer> = connect<ThreadServer, ContentServer>(port, {
+    survey: async (plan) => survey(await openContent(content, () => true), plan),
+    async open(plan: PreparePlan, from: Position, chunkRows: number): Promise<void> {
+      preparation = await Preparation.open(content, plan);
       feed = new ChunkFeed(preparation, from, chunkRows);
     },
     countDeletes: () => preparation.countDeletes(),
@@ -42,4 +44,4 @@ function serveFile(port: MessagePort): void {
   port.once('close', () => feed?.close().catch(() => {}));
 }
 
-parentPort?.on('message', serveFile);
+parentPort?.on('message', serve);

@@ -1,4 +1,5 @@
 import type { Problem } from '../fault.ts';
+import type { ColumnType } from './column-type.ts';
 import type { Value } from './value.ts';
 
 /** A place between two rows, from which reading can go on in another process. */
@@ -45,6 +46,8 @@ export interface ReadOptions {
 export interface Input {
   /** Every column, when the input declares them up front. JSON rows each bring their own. */
   readonly header: readonly string[] | undefined;
+  /** The header's types, where the input declares them. */
+  readonly types?: readonly ColumnType[];
   /** May be called more than once. Throws a `fail` Fault where the rest of the input cannot be read. */
   chunks(from: Position, options: ReadOptions): AsyncIterable<Chunk>;
 }

@@ -7,13 +7,13 @@ import { SOURCES } from '../sources/connectors.ts';
 import type { FileSource } from '../sources/source.ts';
 
 /** A sync with both its ends connected. */
-export interface Connected {
+export interface Connected<S extends FileSource = FileSource> {
   readonly sync: Sync;
-  readonly source: FileSource;
+  readonly source: S;
   readonly destination: Destination<unknown>;
 }
 
-export interface SyncContext extends Connected {
+export interface SyncContext<S extends FileSource = FileSource> extends Connected<S> {
   readonly ledger: Ledger;
   readonly log: Logger;
 }

@@ -13,7 +13,8 @@ export async function reviewWaits(ledger: Ledger, sync: Sync, hasRuns: boolean):
   if (waits.length < all.length) await ledger.waits.clear(sync.name, RUN_PARTS);
   const told = new Set(waits.filter(({ alerted }) => alerted).map(({ code }) => code));
   for (const wait of waits) {
-    const isDue = !wait.alerted && wait.part !== 'mail' && Date.now() - wait.since >= sync.notify.waitingFor;
+    const isDue =
+      !wait.alerted && wait.part !== 'mail' && (wait.urgent || Date.now() - wait.since >= sync.notify.waitingFor);
     if (!isDue || sync.notify.emails.length === 0) continue;
     await ledger.transaction(async (tx) => {
       const isFirst = (await tx.waits.markAlerted(wait)) && !told.has(wait.code);

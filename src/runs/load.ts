@@ -1,25 +1,28 @@
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Run } from '../ledger/runs.ts';
+import type { SyncRecord } from '../ledger/syncs.ts';
 import { noticeOfRun } from '../notify/notice.ts';
-import { Attempt, type Machinery, type Stages } from './attempt.ts';
+import { Attempt, type Machinery } from './attempt.ts';
+import { BlobReading } from './blob-reading.ts';
 import type { SyncContext } from './context.ts';
-import type { Needless } from './inspection.ts';
 import { Lease } from './lease.ts';
-import { type Ending, outcomeOf } from './outcome.ts';
+import type { Ending } from './outcome.ts';
+import type { Reading } from './reading.ts';
 import { bindingOf, requireBinding } from './registration.ts';
-import { handOver } from './versions.ts';
+import { replayReading } from './replay-reading.ts';
+import type { Stages } from './stages.ts';
+import type { Trouble } from './trouble.ts';
 
 export interface Supervision {
   /** This attempt is to stop, and leave the run to another. */
   readonly cancelled: AbortSignal;
   /** Is given a way to look at the attempt while it runs. */
-  watch(look: () => Stages & { waitingFor: string | undefined }): void;
+  watch(look: () => Stages): void;
 }
 
-async function discard(ledger: Ledger, run: Run, { file, sighting }: Needless): Promise<void> {
-  await ledger.runs.remove(run.id);
-  await ledger.versions.record(run.sync, [{ file, sighting, runId: null }]);
-  if (sighting === 'older') await ledger.syncs.countIgnored(run.sync, 'older_than_sync', 1);
+function readingFor(context: SyncContext, record: SyncRecord, lease: Lease, trouble: Trouble): Reading {
+  if (lease.run.origin === 'replay') return replayReading(context.ledger, lease.run);
+  return new BlobReading(context, record, lease, trouble);
 }
 
 /** Stores the outcome together with all that follows from it. A run that was dismissed meanwhile stays so. */
@@ -30,16 +33,18 @@ async function conclude(
   attempt: Attempt,
   ending: Ending,
 ): Promise<void> {
-  const counts = { ...attempt.progress, rejected: attempt.progress.rejected - attempt.replayed };
-  const decided = outcomeOf(ending, counts, sync.maxRejected);
-  const status = decided.status === 'success' && attempt.replayed > 0 ? 'partial' : decided.status;
+  if (ending.kind === 'needless') {
+    await ledger.runs.remove(run.id);
+    return ending.discard(ledger);
+  }
+  const { status, error } = attempt.outcome(ending);
   const finishedAt = status === 'queued' || status === 'held' ? null : Date.now();
-  const changes = { status, error: decided.error, finishedAt, offeredAt: 0 };
+  const changes = { status, error, finishedAt, offeredAt: 0 };
   if (!(await ledger.runs.update(run.id, changes, { statuses: ['running'] }))) return;
-  if (attempt.successor && status === 'superseded') await handOver(ledger, run, attempt.successor);
-  if (run.origin === 'replay' && (status === 'success' || status === 'partial')) await ledger.replays.remove(run.id);
-  const reasons = counts.rejected > 0 ? await ledger.rejects.countByCode(run.id) : [];
-  const notice = noticeOfRun(sync, { ...run, ...changes, progress: attempt.progress }, reasons);
+  await attempt.reading.conclude(ledger, status);
+  const { progress } = attempt;
+  const reasons = progress.rejected > 0 && finishedAt ? await ledger.rejects.countByCode(run.id) : [];
+  const notice = noticeOfRun(sync, { ...run, ...changes, progress }, reasons);
   if (notice) await ledger.notices.add(sync.name, notice);
 }
 
@@ -57,21 +62,17 @@ export async function load(
   if (!lease) return;
   try {
     if (record.state !== 'active') lease.recall();
-    const attempt = new Attempt(context, machinery, lease);
-    watch(() => ({ ...attempt.stages, waitingFor: attempt.waitingFor }));
-    const ending = await attempt.run(record);
-    if ('kind' in ending && ending.kind === 'halted' && !lease.isRecalled) cancelled.throwIfAborted();
-    const storeFindings = attempt.takeFindings();
-    await lease.write(
-      async (ledger) => {
-        await storeFindings(ledger);
-        await lease.release(ledger);
-        await ('sighting' in ending
-          ? discard(ledger, lease.run, ending)
-          : conclude(context, ledger, lease.run, attempt, ending));
-      },
-      { changesHistory: true },
-    );
+    const attempt = new Attempt(context, machinery, lease, (trouble) => readingFor(context, record, lease, trouble));
+    watch(() => attempt.stages);
+    const ending = await attempt.run();
+    if (ending.kind === 'halted' && !lease.isRecalled) cancelled.throwIfAborted();
+    const storeFindings = attempt.reading.takeFindings?.();
+    const store = async (ledger: Ledger): Promise<void> => {
+      await storeFindings?.(ledger);
+      await lease.release(ledger);
+      await conclude(context, ledger, lease.run, attempt, ending);
+    };
+    await lease.write(store, { changesHistory: true });
   } catch (error) {
     lease.end();
     // If this fails too, the lease runs out by itself.

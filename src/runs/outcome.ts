@@ -2,12 +2,15 @@ import type { Threshold } from '../config/schema.ts';
 import { type Counts, rowsRead } from '../deliver/progress.ts';
 import type { Problem } from '../fault.ts';
 import type { RunStatus } from '../ledger/tables.ts';
+import type { LedgerWork } from './reading.ts';
 
 /** How an attempt ended. */
 export type Ending =
   | { readonly kind: 'finished' }
   /** It was told to stop before the end. */
   | { readonly kind: 'halted' }
+  /** There turned out to be nothing to load. The run is removed, and `discard` records why. */
+  | { readonly kind: 'needless'; readonly discard: LedgerWork }
   | { readonly kind: 'held' | 'failed' | 'superseded'; readonly problem: Problem };
 
 export interface Outcome {

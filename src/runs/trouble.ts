@@ -15,6 +15,7 @@ export class Trouble {
   readonly #part: Part;
   /** `null` until the first report, because an earlier attempt may have left a wait behind. */
   #problem: Problem | undefined | null = null;
+  #isUrgent = false;
   #notedAt = 0;
   #written: Promise<void> = Promise.resolve();
 
@@ -27,16 +28,20 @@ export class Trouble {
     return this.#problem?.message;
   }
 
-  report(problem: Problem | undefined): void {
-    const isSame = this.#problem !== null && this.#problem?.code === problem?.code;
+  /** An urgent wait is told of at once, without waiting for `notify.waitingFor`. */
+  report(problem: Problem | undefined, isUrgent = false): void {
+    const isSame = this.#problem !== null && this.#problem?.code === problem?.code && isUrgent === this.#isUrgent;
     if (isSame && (!problem || Date.now() - this.#notedAt < RENOTE_MS)) return;
     const { sync, ledger, log } = this.#context;
     if (problem && !isSame) log.warn({ part: this.#part, code: problem.code }, problem.message);
     this.#problem = problem;
+    this.#isUrgent = isUrgent;
     this.#notedAt = Date.now();
     this.#written = this.#written
       .then(() =>
-        problem ? ledger.waits.note(sync.name, this.#part, problem) : ledger.waits.clear(sync.name, [this.#part]),
+        problem
+          ? ledger.waits.note(sync.name, this.#part, problem, isUrgent)
+          : ledger.waits.clear(sync.name, [this.#part]),
       )
       .catch(() => {
         this.#problem = null;

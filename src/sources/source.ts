@@ -45,6 +45,7 @@ export interface EventQueue {
 
 /** One sync's folder. Every method but `check` throws a Fault. */
 export interface FileSource {
+  readonly kind: 'files';
   readonly queue: EventQueue;
   now(signal: AbortSignal): Promise<number>;
   list(marker: string | null, signal: AbortSignal): Promise<Page>;

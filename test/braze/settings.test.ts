@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
+import { brazeWriter } from '../../src/destinations/braze/api/writer.ts';
 import { braze } from '../../src/destinations/braze/index.ts';
 
 const BASE = { url: 'https://rest.iad-01.braze.com', apiKey: 'secret-one' };
@@ -7,12 +8,11 @@ const pathsOf = (schema, value) => schema.safeParse(value).error?.issues.map((is
 
 /** Connecting opens no socket. */
 async function describe(connection, target = { dataType: 'attributes' }) {
-  const destination = await braze.connect(
-    braze.connection.parse({ ...BASE, ...connection }),
-    braze.target.parse(target),
-  );
+  const settings = [braze.connection.parse({ ...BASE, ...connection }), braze.target.parse(target)];
+  const destination = await braze.connect(...settings);
   await destination.close();
-  return { identity: destination.identity, budget: destination.writer.budget(''), limits: destination.writer.limits };
+  const writer = brazeWriter(undefined, ...settings);
+  return { identity: destination.identity, budget: writer.budget(''), limits: writer.limits };
 }
 
 test.each([

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { brazeHttp } from '../../src/destinations/braze/api/destination.ts';
 import { holdUntil } from '../../src/destinations/braze/api/rate-limit.ts';
+import { brazeWriter } from '../../src/destinations/braze/api/writer.ts';
 import { braze } from '../../src/destinations/braze/index.ts';
 import { type Braze, startBraze } from '../../standins/braze/index.ts';
 import { encode } from './encode.ts';
@@ -36,9 +38,16 @@ async function connect(target, connection = {}) {
   return destination;
 }
 
+function writerFor(target, connection = {}) {
+  const settings = braze.connection.parse({ url: server.url, apiKey: server.apiKey, ...connection });
+  const http = brazeHttp(settings);
+  opened.push(http);
+  return brazeWriter(http, settings, braze.target.parse(target));
+}
+
 /** Sends rows of one group as one request. */
 async function send(target, rows, { signal = never, ...connection } = {}) {
-  const { writer } = await connect(target, connection);
+  const writer = writerFor(target, connection);
   const encoder = braze.encoder(braze.offlinePlan(target));
   const records = rows.map((row) => encode(encoder, row));
   expect(records.filter((record) => 'code' in record)).toEqual([]);
@@ -191,7 +200,7 @@ describe('faults that reject no row', () => {
   });
 
   test('a request aborted while connecting is never sent', async () => {
-    const { writer } = await connect(ATTRIBUTES);
+    const writer = writerFor(ATTRIBUTES);
     const controller = new AbortController();
     const reply = writer.write({ group: '', bodies: ['{"external_id":"a"}'] }, controller.signal);
     controller.abort();
@@ -244,22 +253,22 @@ describe('plans', () => {
   test("a catalog's fields are asked for once in a while", async () => {
     vi.useFakeTimers({ toFake: ['Date'] });
     const destination = await connect(CATALOG);
-    const [plan] = await Promise.all([destination.plan(never), destination.plan(never)]);
+    const [plan] = await Promise.all([destination.plan(undefined, never), destination.plan(undefined, never)]);
     expect(plan.fields).toContainEqual({ name: 'price', type: 'number' });
     expect(server.requests).toHaveLength(1);
     server.addCatalog('shop', { color: 'string' });
     vi.advanceTimersByTime(11_000);
-    expect((await destination.plan(never)).fields).toContainEqual({ name: 'color', type: 'string' });
+    expect((await destination.plan(undefined, never)).fields).toContainEqual({ name: 'color', type: 'string' });
   });
 
   test('a missing catalog is waited for', async () => {
     const destination = await connect({ ...CATALOG, catalog: 'later' });
-    await expect(destination.plan(never)).rejects.toMatchObject({
+    await expect(destination.plan(undefined, never)).rejects.toMatchObject({
       kind: 'wait',
       message: expect.stringContaining('"later"'),
     });
     server.addCatalog('later', {});
-    expect((await destination.plan(never)).fields).toEqual([{ name: 'id', type: 'string' }]);
+    expect((await destination.plan(undefined, never)).fields).toEqual([{ name: 'id', type: 'string' }]);
   });
 });
 

@@ -16,11 +16,17 @@ const ENCODERS: Record<DataType, (plan: Plan) => Encoder> = {
   'user-deletes': deletesEncoder,
 };
 
+function holdsState(dataType: DataType): boolean {
+  return dataType === 'attributes' || dataType === 'catalog';
+}
+
 export const braze: DestinationConnector<Connection, Target, Plan> = {
   connection,
   target,
   traits: ({ dataType }: Target): Traits => ({
-    overwrites: dataType === 'attributes' || dataType === 'catalog',
+    repeatIsHarmless: holdsState(dataType),
+    orderMatters: holdsState(dataType),
+    guardsPast: !holdsState(dataType),
     contactsPeople: dataType === 'canvas-triggers',
     deletes: dataType === 'user-deletes' || dataType === 'catalog',
     hasSchema: dataType === 'catalog',

@@ -39,9 +39,14 @@ export async function createTables(db: Kysely<unknown>, bytesType: RawBuilder<un
     sql`create index messages_by_run on messages (run_id)`,
     sql`create table waits (
       sync text not null, part text not null, code text not null, message text not null,
-      since bigint not null, alerted integer not null default 0, primary key (sync, part))`,
+      since bigint not null, urgent integer not null, alerted integer not null default 0, primary key (sync, part))`,
     sql`create table notices (id text primary key, sync text not null, content text not null, sent_at bigint)`,
     sql`create index notices_by_sync on notices (sync, sent_at)`,
+    sql`create table told (sync text not null, key text not null, primary key (sync, key))`,
+    sql`create table tracking (
+      id text not null, run_id text not null, records text not null, created_at bigint not null,
+      primary key (run_id, id))`,
+    sql`create index tracking_by_age on tracking (created_at)`,
     sql`create table budgets (key text primary key, booked_until bigint not null)`,
   ];
   for (const statement of statements) await statement.execute(db);

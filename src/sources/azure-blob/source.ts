@@ -31,6 +31,7 @@ function storedFile(name: string, properties: Properties): StoredFile {
 
 /** Every call here is one that the three read-only roles allow. */
 export class AzureBlobSource implements FileSource {
+  readonly kind = 'files';
   readonly queue: EventQueue;
   readonly #container: ContainerClient;
   readonly #queueClient: QueueClient;

@@ -6,19 +6,25 @@ import { cachedFields } from './catalog-fields.ts';
 import { checkBraze } from './check.ts';
 import { brazeWriter } from './writer.ts';
 
-export function openDestination(connection: Connection, target: Target): Destination<Plan> {
-  const http = new HttpClient({
+export function brazeHttp(connection: Connection): HttpClient {
+  return new HttpClient({
     service: 'Braze',
     url: connection.url,
     headers: { authorization: `Bearer ${connection.apiKey}`, 'content-type': 'application/json' },
     timeoutMs: connection.timeout,
   });
+}
+
+export function openDestination(connection: Connection, target: Target): Destination<Plan> {
+  const http = brazeHttp(connection);
   const fieldsOf = target.catalog === undefined ? undefined : cachedFields(http, target.catalog);
+  const writer = brazeWriter(http, connection, target);
+  const planOf = async (signal: AbortSignal): Promise<Plan> =>
+    fieldsOf ? { target, fields: await fieldsOf(signal) } : { target };
   return {
     identity: identityOf(connection, target),
-    writer: brazeWriter(http, connection, target),
-    plan: async (signal: AbortSignal): Promise<Plan> =>
-      fieldsOf ? { target, fields: await fieldsOf(signal) } : { target },
+    plan: (_, signal): Promise<Plan> => planOf(signal),
+    open: async (_, signal) => ({ plan: await planOf(signal), writer }),
     check: (signal: AbortSignal): Promise<Finding[]> => checkBraze(http, target, signal),
     close: (): Promise<void> => http.close(),
   };

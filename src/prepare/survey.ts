@@ -1,0 +1,83 @@
+import type { ColumnType, SurveyedColumn } from '../rows/column-type.ts';
+import { type Input, START } from '../rows/input.ts';
+import { columnKey, type Value } from '../rows/value.ts';
+import { type FieldsPlan, storedHash } from './conceal.ts';
+import type { Field } from './field-settings.ts';
+
+/** What has been seen of one column. */
+interface Sample {
+  readonly name: string;
+  type: ColumnType | undefined;
+  values: number;
+}
+
+const SAMPLE_ROWS = 10_000;
+const CHUNK_ROWS = 2500;
+// A leading zero or a plus sign marks a code, and so do as many digits as a phone or card number has.
+const INTEGER_TEXT = /^(?:0|-?[1-9]\d{0,9})$/;
+const DECIMAL_TEXT = /^-?(?:0|[1-9]\d*)\.\d+$/;
+const INTEGER = /^-?\d{1,18}$/;
+
+const FIELD_TYPES: Readonly<Record<NonNullable<Field['type']>, ColumnType>> = {
+  string: 'text',
+  number: 'decimal',
+  integer: 'integer',
+  boolean: 'boolean',
+  timestamp: 'instant',
+  json: 'json',
+};
+
+/** In CSV everything is text, so its look is all there is to go by. Elsewhere text was meant as text. */
+function typeOf(value: NonNullable<Value>, isAllText: boolean): ColumnType {
+  if (typeof value === 'boolean') return 'boolean';
+  if (typeof value !== 'string') {
+    if (value.kind === 'number') return INTEGER.test(value.text) ? 'integer' : 'decimal';
+    return value.kind === 'json' && !storedHash(value) ? 'json' : 'text';
+  }
+  if (!isAllText) return 'text';
+  if (INTEGER_TEXT.test(value)) return 'integer';
+  if (DECIMAL_TEXT.test(value)) return 'decimal';
+  return /^(?:true|false)$/i.test(value) ? 'boolean' : 'text';
+}
+
+function widen(a: ColumnType | undefined, b: ColumnType): ColumnType {
+  if (a === undefined || a === b) return b;
+  return [a, b].every((type) => type === 'integer' || type === 'decimal') ? 'decimal' : 'text';
+}
+
+/** Without a header the whole input is read, because any row can bring a new column. */
+async function sample(input: Input): Promise<Sample[]> {
+  const samples = new Map<string, Sample>();
+  const sampleOf = (name: string): Sample => {
+    const found = samples.get(columnKey(name)) ?? { name, type: undefined, values: 0 };
+    samples.set(columnKey(name), found);
+    return found;
+  };
+  const ofShape = new WeakMap<readonly string[], Sample[]>();
+  input.header?.forEach(sampleOf);
+  for await (const { rows, end } of input.chunks(START, { chunkRows: CHUNK_ROWS, wants: () => true })) {
+    for (const { columns, cells } of rows) {
+      const shape = ofShape.get(columns) ?? columns.map(sampleOf);
+      ofShape.set(columns, shape);
+      for (const [index, column] of shape.entries()) {
+        const value = cells[index] ?? '';
+        if (value === '' || column.values++ >= SAMPLE_ROWS) continue;
+        column.type = widen(column.type, typeOf(value, input.header !== undefined));
+      }
+    }
+    if (input.header && end.row >= SAMPLE_ROWS) break;
+  }
+  return [...samples.values()];
+}
+
+/** Each column's type is the one that `fields` gives, else the input's own, else what its first values all fit. */
+export async function survey(input: Input, { fields }: FieldsPlan): Promise<SurveyedColumn[]> {
+  const { header, types } = input;
+  const found = header && types ? header.map((name, index) => ({ name, type: types[index] })) : await sample(input);
+  return found.flatMap(({ name, type = 'text' }) => {
+    const field = fields.get(columnKey(name));
+    if (field?.drop) return [];
+    const stated = field?.mask ? 'text' : field?.type && FIELD_TYPES[field.type];
+    return { name: field?.as ?? name.trim(), type: stated ?? type, masked: field?.mask !== undefined };
+  });
+}

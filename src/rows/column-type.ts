@@ -1,0 +1,19 @@
+/** `timestamp` is a time on a wall clock; `instant` has a zone. */
+export type ColumnType =
+  'text' | 'boolean' | 'integer' | 'decimal' | 'float' | 'date' | 'time' | 'timestamp' | 'instant' | 'uuid' | 'json';
+
+/** A column as it is after `fields`. */
+export interface SurveyedColumn {
+  readonly name: string;
+  /** `integer` fits in 64 bits. */
+  readonly type: ColumnType;
+  readonly masked: boolean;
+}
+
+/** Looks at inputs for a destination that shapes itself after them. Each call may read a file. */
+export interface Surveyor {
+  /** Every column of the input at hand. */
+  input(): Promise<SurveyedColumn[]>;
+  /** Those of the sync's `referenceFile`, if it has one. */
+  reference(): Promise<SurveyedColumn[] | undefined>;
+}
