@@ -1,4 +1,6 @@
+import { MB } from '../limits.ts';
 import type { CsvSettings } from '../settings.ts';
+import type { Sample } from '../text/content.ts';
 
 export type Escape = NonNullable<CsvSettings['escape']>;
 
@@ -35,10 +37,12 @@ const CR = 13;
 const SPACE = 32;
 const QUOTE = 34;
 const BACKSLASH = 92;
+/** Bounded, because each repeat takes room on the regular expression's stack. */
+const QUOTED_TEXT = /[^"]*(?:""[^"]*){0,1000}/y;
 
 /**
  * Finds where rows end and whether their quoting is sound; csv-parse then reads the cells. On its own it either
- * stops at `5" disk` or lets a stray quote swallow rows, and it is a third faster when given whole rows.
+ * stops at `5" disk` or lets a stray quote swallow rows, and it is faster when given whole rows.
  */
 export class Framer {
   readonly #delimiter: number;
@@ -128,9 +132,21 @@ export class Framer {
   }
 }
 
+/** The first `count` rows of the sample that are not blank. */
+export function framesOf({ text, last }: Sample, start: number, dialect: Dialect, count: number): Frame[] {
+  const framer = new Framer(dialect);
+  const frames: Frame[] = [];
+  for (let frame = framer.frame(text, start, last); frame; frame = framer.frame(text, frame.next, last)) {
+    if (frame.filled > 0 || frame.flaw) frames.push(frame);
+    if (frames.length === count || frame.flaw === 'unclosed') break;
+  }
+  return frames;
+}
+
 function addOdd(row: Frame, cell: OddCell): void {
   row.odd ??= [];
-  row.odd.push(cell);
+  // No header is this wide, so the row is broken whatever it holds.
+  if (row.width < MB) row.odd.push(cell);
 }
 
 function lineEnd(text: string, from: number): number {
@@ -141,11 +157,11 @@ function lineEnd(text: string, from: number): number {
 
 function doubledEnd(text: string, open: number): number {
   let at = open + 1;
-  for (; at < text.length; at++) {
-    if (text.charCodeAt(at) !== QUOTE) continue;
-    if (at + 1 === text.length || text.charCodeAt(at + 1) !== QUOTE) break;
-    at++;
-  }
+  do {
+    QUOTED_TEXT.lastIndex = at;
+    QUOTED_TEXT.test(text);
+    at = QUOTED_TEXT.lastIndex;
+  } while (text.startsWith('""', at));
   return at;
 }
 

@@ -4,7 +4,7 @@ import { checkHeader } from '../columns.ts';
 import { refusal, rowTooLarge } from '../limits.ts';
 import { type Span, type Splitter, textChunks } from '../text/chunks.ts';
 import type { Content } from '../text/content.ts';
-import { cellsOf } from './cells.ts';
+import { CellParser } from './cells.ts';
 import { type Frame, Framer } from './frame.ts';
 import type { Layout } from './layout.ts';
 
@@ -48,11 +48,13 @@ class CsvSplitter implements Splitter<CsvSpan> {
   readonly #layout: Layout;
   readonly #columns: readonly string[];
   readonly #framer: Framer;
+  readonly #parser: CellParser;
 
   constructor(layout: Layout, columns: readonly string[]) {
     this.#layout = layout;
     this.#columns = columns;
     this.#framer = new Framer(layout.dialect);
+    this.#parser = new CellParser(layout.dialect);
   }
 
   next(text: string, last: boolean, number: number): CsvSpan | Fault | undefined {
@@ -74,7 +76,7 @@ class CsvSplitter implements Splitter<CsvSpan> {
   rowsOf(text: string, spans: readonly CsvSpan[], numbers: readonly number[]): Row[] {
     const columns = this.#columns;
     const frames = spans.map(({ frame }) => frame);
-    return cellsOf(text, frames, this.#layout.dialect).map((cells, index) => {
+    return this.#parser.cellsOf(text, frames).map((cells, index) => {
       if (cells.length > columns.length) cells.length = columns.length;
       return { number: numbers[index] ?? 0, columns, cells };
     });

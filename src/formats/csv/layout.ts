@@ -2,8 +2,9 @@ import type { Fault } from '../../fault.ts';
 import { refusal } from '../limits.ts';
 import type { CsvSettings } from '../settings.ts';
 import type { Sample } from '../text/content.ts';
-import { cellsOf } from './cells.ts';
-import { type Dialect, type Escape, type Frame, Framer } from './frame.ts';
+import { CellParser } from './cells.ts';
+import { escapeOf } from './escape.ts';
+import { type Dialect, type Frame, framesOf } from './frame.ts';
 
 export type Expects = (column: string) => boolean;
 
@@ -30,16 +31,6 @@ const DELIMITERS = [',', ';', '\t', '|'];
 const HEADER_SEARCH_ROWS = 20;
 const EVIDENCE_ROWS = 200;
 
-function framesOf({ text, last }: Sample, start: number, dialect: Dialect, count: number): Frame[] {
-  const framer = new Framer(dialect);
-  const frames: Frame[] = [];
-  for (let frame = framer.frame(text, start, last); frame; frame = framer.frame(text, frame.next, last)) {
-    if (frame.filled > 0 || frame.flaw) frames.push(frame);
-    if (frames.length === count || frame.flaw === 'unclosed') break;
-  }
-  return frames;
-}
-
 function fitOf(frames: readonly Frame[], width: number): number {
   return frames.length === 0 ? 1 : frames.filter((row) => !row.flaw && row.width === width).length / frames.length;
 }
@@ -48,26 +39,25 @@ function countFilled(names: readonly string[]): number {
   return names.filter((name) => name !== '').length;
 }
 
-/** Lines above the header are titles only if they could not be the header or a row themselves. */
+/** A line above the header is passed over only if it could not be the header itself. */
 function headerIndex(lines: readonly string[][], frames: readonly Frame[], expects: Expects): number {
   const known = lines.map((names) => names.filter(expects).length);
-  const best = known.indexOf(Math.max(...known));
-  const bestKnown = known[best] ?? 0;
-  const width = countFilled(lines[best] ?? []);
-  const fitsBelow = (index: number): boolean => fitOf(frames.slice(index + 1), frames[index]?.width ?? 0) > 0.5;
-  const isTitle = (names: string[], index: number): boolean => {
-    if (known[index] !== 0)
-      return countFilled(names) === 1 && frames[index]?.width !== frames[best]?.width && fitsBelow(best);
-    return (
-      bestKnown > 1 || countFilled(names) < width || (frames[index]?.width !== frames[best]?.width && fitsBelow(best))
-    );
-  };
-  if (bestKnown > 0 && lines.slice(0, best).every(isTitle)) return best;
+  const most = Math.max(0, ...known);
+  const headsRows = (index: number): boolean => fitOf(frames.slice(index + 1), frames[index]?.width ?? 0) > 0.5;
 
-  const wide = lines.findIndex((names) => countFilled(names) > 1);
-  const names = lines[wide] ?? [];
-  const couldBeHeader = wide < frames.length - 1 && !names.some((name) => /^[-+]?[\d.]+$/.test(name));
-  return wide > 0 && known[0] === 0 && couldBeHeader && fitsBelow(wide) ? wide : 0;
+  const best = known.indexOf(most);
+  const isTitle = (names: string[], index: number): boolean => {
+    if (known[index] !== 0) return countFilled(names) === 1 && headsRows(best);
+    if (most > 1 || countFilled(names) < countFilled(lines[best] ?? [])) return true;
+    return frames[index]?.width !== frames[best]?.width && headsRows(best);
+  };
+  if (most > 0 && lines.slice(0, best).every(isTitle)) return best;
+
+  // No name is known: a title is then a lone cell, above a table whose first row holds no number.
+  const table = lines.findIndex((names) => countFilled(names) !== 1);
+  const names = lines[table] ?? [];
+  const couldBeHeader = names.length > 1 && !names.some((name) => /^[-+]?[\d.]+$/.test(name));
+  return known[0] === 0 && couldBeHeader && table < frames.length - 1 && headsRows(table) ? table : 0;
 }
 
 function readingOf(sample: Sample, start: number, dialect: Dialect, csv: CsvSettings, expects: Expects): Reading {
@@ -76,8 +66,9 @@ function readingOf(sample: Sample, start: number, dialect: Dialect, csv: CsvSett
     const fit = fitOf(frames, csv.columns.length);
     return { dialect, names: csv.columns, headerLine: undefined, preamble: start, known: 0, fit, title: undefined };
   }
+  const parser = new CellParser(dialect);
   const lines = frames.slice(0, typeof csv.header === 'number' ? 1 : HEADER_SEARCH_ROWS).map((frame) => {
-    const [cells = []] = frame.flaw ? [] : cellsOf(sample.text, [frame], dialect);
+    const [cells = []] = frame.flaw ? [] : parser.cellsOf(sample.text, [frame]);
     return cells.map((cell) => cell?.trim() ?? '');
   });
   const index = headerIndex(lines, frames, (name) => name !== '' && expects(name));
@@ -98,12 +89,19 @@ function ambiguous(code: string, question: string, setting: string): Fault {
   return refusal({ code, message: `The file does not settle ${question}. Set ${setting} in the sync's \`from\`.` });
 }
 
-/** Positive when `a` is the better reading: known names count first, then that it splits the header, then the rows. */
+/** What makes a reading better, weightiest first. */
+function meritsOf({ known, names, fit, title }: Reading): number[] {
+  const splits = names.length > 1;
+  return [known, names.length > 0, splits, splits && fit > 0.5, title === undefined, splits ? fit : 0].map(Number);
+}
+
 function compare(a: Reading, b: Reading): number {
-  const splits = ({ names, fit, title }: Reading): number =>
-    Number(names.length > 1 && (fit > 0 || title === undefined));
-  const exists = ({ names }: Reading): number => Number(names.length > 0);
-  return a.known - b.known || exists(a) - exists(b) || splits(a) - splits(b) || (splits(a) ? a.fit - b.fit : 0);
+  const theirs = meritsOf(b);
+  return (
+    meritsOf(a)
+      .map((merit, index) => merit - (theirs[index] ?? 0))
+      .find((lead) => lead !== 0) ?? 0
+  );
 }
 
 function choose(readings: readonly Reading[], namedDelimiter: string | undefined): Reading {
@@ -119,7 +117,9 @@ function choose(readings: readonly Reading[], namedDelimiter: string | undefined
     throw ambiguous('ambiguous_delimiter', 'which character separates its cells', '`csv.delimiter`');
   }
   // "tags", then "a;b": a title above two columns, or one column whose values hold a semicolon.
-  const oneColumnFits = readings.some(({ names, fit }) => names.length === 1 && fit === 1);
+  const oneColumnFits = readings.some(
+    ({ dialect, names, fit }) => dialect.delimiter === ',' && names.length === 1 && fit === 1,
+  );
   if (best.known === 0 && oneColumnFits && /^\S+$/.test(best.title ?? '')) {
     throw ambiguous(
       'ambiguous_header',
@@ -128,27 +128,6 @@ function choose(readings: readonly Reading[], namedDelimiter: string | undefined
     );
   }
   return best;
-}
-
-/** Another escape style is taken only where it reads rows that the standard one cannot, and explains every backslash. */
-function escapeOf(sample: Sample, start: number, dialect: Dialect): Escape {
-  if (!sample.text.includes('\\')) return 'double-quote';
-  const judge = (style: Escape): { frames: Frame[]; bad: number; sound: boolean } => {
-    const frames = framesOf(sample, start, { ...dialect, escape: style }, Number.POSITIVE_INFINITY);
-    const widths = Map.groupBy(frames, ({ flaw, width }) => (flaw ? 0 : width));
-    widths.delete(0);
-    const width = frames.find((frame) => frame.filled > 1)?.width ?? 1;
-    return { frames, bad: frames.length - (widths.get(width)?.length ?? 0), sound: !frames.some(({ flaw }) => flaw) };
-  };
-  const standard = judge('double-quote');
-  const quoted = judge('backslash');
-  if (quoted.sound && quoted.bad < standard.bad) return 'backslash';
-
-  const unquoted = judge('backslash-unquoted');
-  const hasQuotedCell = unquoted.frames.some(({ odd }) => odd?.some((cell) => sample.text[cell.start] === '"'));
-  const hasNull = unquoted.frames.some(({ odd }) => odd?.some((cell) => sample.text.startsWith('\\N', cell.start)));
-  const readsMore = unquoted.bad < standard.bad || (hasNull && !hasQuotedCell && unquoted.bad === standard.bad);
-  return unquoted.sound && readsMore && (!hasQuotedCell || unquoted.bad === 0) ? 'backslash-unquoted' : 'double-quote';
 }
 
 /** Where the header's line starts when the settings give it; else just after the byte order mark and `sep=` line. */
@@ -179,9 +158,10 @@ export function layoutOf(
 
   const given = csv.delimiter ?? declared;
   const readings = (given ? [given] : DELIMITERS).map((delimiter) => {
-    const standard: Dialect = { delimiter, escape: 'double-quote', nullText: csv.nullText ?? '\\N' };
-    const dialect = { ...standard, escape: csv.escape ?? escapeOf(sample, start, standard) };
-    return readingOf(sample, start, dialect, csv, expects);
+    const dialect: Dialect = { delimiter, escape: csv.escape ?? 'double-quote', nullText: csv.nullText ?? '\\N' };
+    const reading = readingOf(sample, start, dialect, csv, expects);
+    const style = csv.escape ?? escapeOf(sample, reading.preamble, dialect, reading.names.length);
+    return style === dialect.escape ? reading : readingOf(sample, start, { ...dialect, escape: style }, csv, expects);
   });
   const layout = choose(readings, namedDelimiter);
   if (layout.names.length > 0) return layout;

@@ -1,5 +1,5 @@
 import type { Value } from '../../rows/value.ts';
-import { MAX_DEPTH } from '../limits.ts';
+import { MAX_COLUMNS, MAX_DEPTH } from '../limits.ts';
 
 const TAB = 9;
 const LF = 10;
@@ -25,7 +25,7 @@ export class JsonScanner {
   /** After a scan, the index just past the value, or of what was wrong. It is the text's length if the text ran out. */
   at = 0;
   tooDeep = false;
-  /** The members of the object that was last scanned. */
+  /** The members of the object that was last scanned, up to one more than the limit. */
   keys: string[] = [];
   cells: Value[] = [];
   #text = '';
@@ -79,7 +79,7 @@ export class JsonScanner {
     if (this.#peek() !== QUOTE) return false;
     const keyStart = this.at;
     if (!this.#string()) return false;
-    if (depth > 1) return this.#take(COLON) && this.#value(depth);
+    if (depth > 1 || this.keys.length > MAX_COLUMNS) return this.#take(COLON) && this.#value(depth);
 
     this.keys.push(this.#stringFrom(keyStart));
     if (!this.#take(COLON)) return false;

@@ -81,7 +81,7 @@ export class PageReader {
         continue;
       }
       const { num_values: entries = 0, encoding = '' } = header.data_page_header_v2 ?? header.data_page_header ?? {};
-      if (!(entries >= 0 && entries <= this.entriesLeft)) throw corrupt(this.#part);
+      if (entries > this.entriesLeft) throw corrupt(this.#part);
       this.entriesLeft -= entries;
       if (entries <= unwanted) {
         await this.#advance(header.compressed_page_size);
@@ -101,8 +101,7 @@ export class PageReader {
       const parsed = tryHeader(bytes);
       if (parsed) {
         await this.#advance(parsed.length);
-        const { compressed_page_size: stored, uncompressed_page_size: full } = parsed.header;
-        if (stored >= 0 && stored <= this.#bytesLeft && full >= 0) return parsed.header;
+        if (isSane(parsed.header) && parsed.header.compressed_page_size <= this.#bytesLeft) return parsed.header;
         break;
       }
       if (bytes.length < length) break;
@@ -122,6 +121,12 @@ export class PageReader {
     this.#bytesLeft -= length;
     return this.#bytes.skip(length);
   }
+}
+
+function isSane(header: PageHeader): boolean {
+  const { num_values } = header.dictionary_page_header ?? header.data_page_header_v2 ?? header.data_page_header ?? {};
+  const counts = [header.compressed_page_size, header.uncompressed_page_size, num_values ?? 0];
+  return counts.every((count) => Number.isInteger(count) && count >= 0) && Number.isInteger(header.crc ?? 0);
 }
 
 function tryHeader(bytes: Uint8Array): { header: PageHeader; length: number } | undefined {

@@ -6,6 +6,7 @@ import { byteStreamSplit, readRleBitPackedHybrid } from 'hyparquet/src/encoding.
 import { readPlain } from 'hyparquet/src/plain.js';
 import { compressors } from 'hyparquet-compressors';
 import type { Value } from '../../rows/value.ts';
+import { MB } from '../limits.ts';
 import { unsupported } from './faults.ts';
 import type { Field } from './schema.ts';
 import type { Convert, Stored } from './values.ts';
@@ -23,6 +24,7 @@ export interface Page {
 /** Node's codecs are native, and stop at the size that the page declares. */
 const CODECS: Compressors = {
   ...compressors,
+  SNAPPY: unsnappy,
   GZIP: (input, size) => gunzipSync(input, sized(size)),
   ZSTD: (input, size) => zstdDecompressSync(input, sized(size)),
   BROTLI: (input, size) => brotliDecompressSync(input, sized(size)),
@@ -30,6 +32,11 @@ const CODECS: Compressors = {
 
 /** A page may hold millions of values, and each costs an object once it is decoded. */
 const BATCH = 1024;
+
+/** The WebAssembly codec is faster, but it copies the page and never gives its memory back. */
+function unsnappy(input: Uint8Array, size: number): Uint8Array {
+  return decompressPage(input, size, 'SNAPPY', size > 32 * MB ? undefined : compressors);
+}
 
 function sized(size: number): { maxOutputLength: number; chunkSize: number } {
   return { maxOutputLength: size, chunkSize: size + 64 };

@@ -39,12 +39,13 @@ function isTooLarge(text: string, { start, end }: Span): boolean {
 function findSpans<S extends Span>(
   splitter: Splitter<S>,
   { text, last }: TextWindow,
+  start: number,
   row: number,
   count: number,
 ): { spans: S[]; used: number; state: string; fault?: Fault } {
   const spans: S[] = [];
   let { at: used, state } = splitter;
-  while (spans.length < count && (used < CHUNK_SIZE || spans.length === 0)) {
+  while (spans.length < count && (used - start < CHUNK_SIZE || spans.length === 0)) {
     const number = row + spans.length + 1;
     const span = splitter.next(text, last, number);
     if (span === undefined) return { spans, used: splitter.at, state: splitter.state };
@@ -92,12 +93,18 @@ export async function* textChunks<S extends Span>(
   try {
     await window.slide(0, CHUNK_SIZE);
     splitter.at = token ? 0 : format.preamble;
-    for (;;) {
+    for (let start = 0; ; ) {
       const { text } = window;
       const skipping = row < from.row;
-      const { spans, used, state, fault } = findSpans(splitter, window, row, skipping ? from.row - row : chunkRows);
+      const { spans, used, state, fault } = findSpans(
+        splitter,
+        window,
+        start,
+        row,
+        skipping ? from.row - row : chunkRows,
+      );
       row += spans.length;
-      if (content.seekable) offset += Buffer.byteLength(text.slice(0, used));
+      if (content.seekable) offset += Buffer.byteLength(text.slice(start, used));
       if (spans.length > 0 && !skipping) {
         yield chunkOf(splitter, text, spans, { row, token: content.seekable ? `${offset}:${state}` : '' });
       }
@@ -112,8 +119,8 @@ export async function* textChunks<S extends Span>(
         // Doubling keeps the time linear for a long row, which is scanned from its start each time.
         length = Math.min(Math.max(length, unfinished * 2), MAX_ROW_BYTES + CHUNK_SIZE + 1);
       }
-      await window.slide(used, length);
-      splitter.at = 0;
+      start = await window.slide(used, length);
+      splitter.at = start;
     }
   } finally {
     await window.close();

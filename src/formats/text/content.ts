@@ -1,4 +1,3 @@
-import { Fault } from '../../fault.ts';
 import type { Bytes } from '../../rows/input.ts';
 import { type Compression, compressionOf, SIGNATURE_BYTES } from '../identify.ts';
 import { MB } from '../limits.ts';
@@ -41,7 +40,7 @@ async function headOf(pieces: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
     }
   } catch (error) {
     // The error comes again when the rows are read, after those that lie before it.
-    if (head.length === 0 || !(error instanceof Fault && error.kind === 'fail')) throw error;
+    if (head.length === 0) throw error;
   }
   return head;
 }

@@ -24,10 +24,10 @@ export function wrongEncoding(encoding: string): Fault {
 }
 
 /** The end of the last character below "0". No encoding uses those bytes inside a longer character. */
-function lastSafeCut(bytes: Uint8Array, encoding: string): number {
+function lastSafeCut(bytes: Uint8Array, bytesBefore: number, encoding: string): number {
   const width = encoding.startsWith('utf-16') ? 2 : 1;
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  for (let end = bytes.length - (bytes.length % width); end > 0; end -= width) {
+  for (let end = bytes.length - ((bytesBefore + bytes.length) % width); end >= width; end -= width) {
     const unit = width === 1 ? view.getUint8(end - 1) : view.getUint16(end - 2, encoding === 'utf-16le');
     if (unit < 0x30) return end;
   }
@@ -64,19 +64,25 @@ function* decodePiece(bytes: Uint8Array, encoding: string, stream: boolean): Gen
  * piece with a bad byte. The byte order mark stays in the text, so that offsets in UTF-8 are offsets in the file.
  */
 export async function* decode(input: AsyncIterable<Uint8Array>, encoding: string): AsyncGenerator<string> {
-  let rest: Uint8Array = new Uint8Array();
+  let held: Uint8Array[] = [];
+  let heldLength = 0;
   for await (const range of input) {
     for (let at = 0; at < range.length; at += MB) {
-      const bytes = Buffer.concat([rest, range.subarray(at, at + MB)]);
-      const cut = lastSafeCut(bytes, encoding);
-      yield* decodePiece(bytes.subarray(0, cut), encoding, false);
-      rest = bytes.subarray(cut);
+      const bytes = range.subarray(at, at + MB);
+      const cut = lastSafeCut(bytes, heldLength, encoding);
+      if (cut > 0) {
+        yield* decodePiece(Buffer.concat([...held, bytes.subarray(0, cut)]), encoding, false);
+        held = [];
+        heldLength = 0;
+      }
+      held.push(bytes.subarray(cut));
+      heldLength += bytes.length - cut;
       // No row is this long. Hand it over, so that the reader can refuse it by its number.
-      if (rest.length > 4 * MAX_ROW_BYTES + MB) {
-        yield* decodePiece(rest, encoding, true);
+      if (heldLength > 4 * MAX_ROW_BYTES + MB) {
+        yield* decodePiece(Buffer.concat(held), encoding, true);
         throw wrongEncoding(encoding);
       }
     }
   }
-  yield* decodePiece(rest, encoding, false);
+  yield* decodePiece(Buffer.concat(held), encoding, false);
 }

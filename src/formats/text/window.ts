@@ -10,12 +10,13 @@ export class TextWindow {
     this.#pieces = pieces;
   }
 
-  /** Drops the first `used` characters, then reads until `length` are at hand or no more can be had. */
-  async slide(used: number, length: number): Promise<void> {
+  /** Reads until `length` characters from `used` on are at hand, or no more can be had. Returns where `used` now is. */
+  async slide(used: number, length: number): Promise<number> {
+    if (this.text.length - used >= length || this.last || this.#failure) return used;
     const rest = this.text.slice(used);
     const parts = [rest];
     try {
-      for (let have = rest.length; have < length && !this.last && !this.#failure; ) {
+      for (let have = rest.length; have < length && !this.last; ) {
         const piece = await this.#pieces.next();
         if (piece.done) this.last = true;
         else {
@@ -27,6 +28,7 @@ export class TextWindow {
       this.#failure = { error };
     }
     this.text = parts.join('');
+    return 0;
   }
 
   /** An error is held back until the text before it is used up, so that no readable row is lost to it. */
