@@ -52,6 +52,7 @@ export async function readFooter(file: Bytes): Promise<Footer> {
   const bytes = await footerBytes(file);
   return decoding(PART, () => {
     const metadata = parquetMetadata(bytes, { geoparquet: false });
+    if (metadata.schema.some(({ name }) => typeof name !== 'string')) throw corrupt(PART);
     const groups: RowGroup[] = [];
     let before = 0;
     for (const { num_rows, columns } of metadata.row_groups) {

@@ -100,7 +100,7 @@ class RowReader {
 async function* chunksOf(file: Bytes, footer: Footer, from: Position, options: ReadOptions): AsyncGenerator<Chunk> {
   const fields = footer.fields.filter(({ column }) => options.wants(column));
   const groups = footer.groups.filter(({ before, rows }) => before + rows > from.row);
-  const reader = new RowReader(file, fields, groups, from.row);
+  const reader = decoding('its schema', () => new RowReader(file, fields, groups, from.row));
   try {
     for (const group of groups) {
       await reader.begin(group);

@@ -43,7 +43,8 @@ function float(value: number, narrow?: (wide: number) => number): Value {
   if (!Number.isFinite(value)) return String(value);
   if (Object.is(value, -0)) return number('-0.0');
   if (narrow === undefined || Number.isSafeInteger(value)) return number(value);
-  for (let digits = 1; ; digits++) {
+  // A 32-bit float keeps any 6 digits, so rounding to 6 also finds the shorter spellings.
+  for (let digits = narrow === Math.fround ? 6 : 1; ; digits++) {
     const rounded = Number(value.toPrecision(digits));
     if (narrow(rounded) === value) return number(rounded);
   }
