@@ -18,7 +18,7 @@ export interface HttpRequest {
   readonly body?: string;
 }
 
-/** A reply below 500. Redirects are not followed. */
+/** Redirects are not followed. `send` gives a 5xx inside a NoAnswer. */
 export interface Answer {
   readonly kind: 'answer';
   readonly status: number;
@@ -29,7 +29,8 @@ export interface Answer {
 
 /** `retry`: not one byte was sent. `unknown`: the request may have been applied. Either is a writer's Reply. */
 export type NoAnswer =
-  { readonly kind: 'retry'; readonly fault: Fault } | { readonly kind: 'unknown'; readonly fault: Fault };
+  | { readonly kind: 'retry'; readonly fault: Fault }
+  | { readonly kind: 'unknown'; readonly fault: Fault; readonly serverError?: Answer };
 
 const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 
@@ -116,13 +117,14 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
-    if (this.#status >= 500) {
-      const message = `${this.#settings.service} answered with HTTP ${this.#status}. If this lasts, see its status page.`;
-      this.#finish({ kind: 'unknown', fault: new Fault('wait', 'server_error', message) });
+    const json = parseReply(Buffer.concat(this.#chunks).toString());
+    const answer: Answer = { kind: 'answer', status: this.#status, headers: this.#headers, json };
+    if (answer.status < 500) {
+      this.#finish(answer);
       return;
     }
-    const json = parseReply(Buffer.concat(this.#chunks).toString());
-    this.#finish({ kind: 'answer', status: this.#status, headers: this.#headers, json });
+    const message = `${this.#settings.service} answered with HTTP ${answer.status}. If this lasts, see its status page.`;
+    this.#finish({ kind: 'unknown', fault: new Fault('wait', 'server_error', message), serverError: answer });
   }
 
   onResponseError(_: Dispatcher.DispatchController, error: NodeJS.ErrnoException): void {

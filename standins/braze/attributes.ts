@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { byteSize, isObject, type JsonObject, objectsIn, someNested } from './json.ts';
+import { byteSize, isObject, type JsonObject, objectsIn, someNested } from '../json.ts';
 import { isTime } from './time.ts';
 
 const MAX_ARRAY_ITEMS = 500;

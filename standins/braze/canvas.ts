@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { type Endpoint, type Reply, refusal } from './endpoint.ts';
+import { type Reply, refusal } from '../api.ts';
+import { byteSize, isObject, isText, type JsonObject, objectsIn } from '../json.ts';
+import type { Endpoint } from './endpoint.ts';
 import { isAlias, keyOf } from './identifier.ts';
-import { byteSize, isObject, isText, type JsonObject, objectsIn } from './json.ts';
 import type { Workspace } from './workspace.ts';
 
 const MAX_RECIPIENTS = 50;

@@ -1,4 +1,4 @@
-import { isNumber, isObject, type JsonObject, someNested } from './json.ts';
+import { isNumber, isObject, type JsonObject, someNested } from '../json.ts';
 import { isTime } from './time.ts';
 import type { CatalogFields, FieldType } from './workspace.ts';
 

@@ -1,6 +1,7 @@
+import type { Reply } from '../api.ts';
+import { isObject, type JsonObject, objectsIn } from '../json.ts';
 import { ID_RULES, VALUE_RULES } from './catalog-rules.ts';
-import type { Endpoint, Permission, Reply } from './endpoint.ts';
-import { isObject, type JsonObject, objectsIn } from './json.ts';
+import type { Endpoint, Permission } from './endpoint.ts';
 import type { Catalog, Workspace } from './workspace.ts';
 
 const MAX_ITEMS = 50;

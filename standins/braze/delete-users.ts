@@ -1,6 +1,7 @@
-import { type Endpoint, type Reply, refusal } from './endpoint.ts';
+import { type Reply, refusal } from '../api.ts';
+import { isObject, isText, type JsonObject } from '../json.ts';
+import type { Endpoint } from './endpoint.ts';
 import { isAlias, keyOf } from './identifier.ts';
-import { isObject, isText, type JsonObject } from './json.ts';
 import type { Workspace } from './workspace.ts';
 
 const MAX_USERS = 50;

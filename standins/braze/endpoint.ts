@@ -1,4 +1,5 @@
-import type { JsonObject } from './json.ts';
+import type { Reply } from '../api.ts';
+import type { JsonObject } from '../json.ts';
 import type { Workspace } from './workspace.ts';
 
 export type Permission =
@@ -8,13 +9,6 @@ export type Permission =
   | 'catalogs.get'
   | `catalogs.${'add' | 'replace' | 'update' | 'delete'}_items`;
 
-export interface Reply {
-  readonly status: number;
-  readonly headers?: Readonly<Record<string, string>>;
-  /** A string is sent as it is, anything else as JSON. */
-  readonly body?: unknown;
-}
-
 export interface Endpoint {
   readonly permission: Permission;
   /** Endpoints with the same name here share a rate limit. */
@@ -22,8 +16,4 @@ export interface Endpoint {
   /** Names the users or items that a request would change. */
   subjects(body: JsonObject): string[];
   handle(body: JsonObject, workspace: Workspace): Reply;
-}
-
-export function refusal(status: number, message: string): Reply {
-  return { status, body: { message } };
 }

@@ -1,4 +1,4 @@
-import { isObject, isText, type JsonObject } from './json.ts';
+import { isObject, isText, type JsonObject } from '../json.ts';
 
 export interface Alias {
   readonly alias_name: string;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import type { JsonObject } from '../json.ts';
 import { type Alias, type Identifier, KINDS, keyOf } from './identifier.ts';
-import type { JsonObject } from './json.ts';
 
 export interface Profile {
   readonly braze_id: string;

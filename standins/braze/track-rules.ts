@@ -1,5 +1,5 @@
+import { byteSize, isNumber, isObject, isText, type JsonObject } from '../json.ts';
 import { isAlias, kindOf, PRIMARY_KINDS } from './identifier.ts';
-import { byteSize, isNumber, isObject, isText, type JsonObject } from './json.ts';
 import { isTime } from './time.ts';
 
 export const TRACK_ARRAYS = ['attributes', 'events', 'purchases'] as const;

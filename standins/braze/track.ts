@@ -1,7 +1,8 @@
+import { type Reply, refusal } from '../api.ts';
+import { type JsonObject, objectsIn } from '../json.ts';
 import { updateAttributes } from './attributes.ts';
-import { type Endpoint, type Reply, refusal } from './endpoint.ts';
+import type { Endpoint } from './endpoint.ts';
 import { type Kind, keyOf, kindOf } from './identifier.ts';
-import { type JsonObject, objectsIn } from './json.ts';
 import type { Profiles } from './profiles.ts';
 import { TRACK_ARRAYS, type TrackArray, trackError } from './track-rules.ts';
 import type { Workspace } from './workspace.ts';

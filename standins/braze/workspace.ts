@@ -1,5 +1,5 @@
+import type { JsonObject } from '../json.ts';
 import type { Identifier } from './identifier.ts';
-import type { JsonObject } from './json.ts';
 import { Profiles } from './profiles.ts';
 
 export type FieldType = 'string' | 'number' | 'boolean' | 'time' | 'geo' | 'object' | 'array';

@@ -1,37 +1,14 @@
 import { z } from 'zod';
-import { duration } from '../../config/duration.ts';
-
-const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
-
-function isEndpoint(text: string): boolean {
-  const url = URL.parse(text);
-  if (!url || url.username || url.password || url.search || url.hash) return false;
-  return url.protocol === 'https:' || (url.protocol === 'http:' && LOOPBACK.test(url.hostname));
-}
-
-const span = duration.pipe(z.number().positive('must be longer than 0').max(86_400_000, 'must be 1d at most'));
+import { concurrency, endpointUrl, headerSecret, rateLimit, timeout } from '../http-settings.ts';
 
 export const connection = z.strictObject({
-  url: z
-    .string()
-    .refine(
-      isEndpoint,
-      'must be a REST endpoint such as https://rest.iad-01.braze.com, with no password or query; plain http is only for loopback',
-    ),
-  apiKey: z
-    .string()
-    .trim()
-    .regex(/^[!-~]+$/, 'must be a Braze REST API key, which is not empty and has no spaces'),
+  url: endpointUrl('https://rest.iad-01.braze.com'),
+  apiKey: headerSecret('a Braze REST API key'),
   workspace: z.string().min(1).optional(),
-  rateLimit: z
-    .union(
-      [z.literal('off'), z.strictObject({ requests: z.int().positive(), per: span })],
-      'must be off, or a rate such as { requests: 3000, per: 3s }',
-    )
-    .optional(),
+  rateLimit,
   // Braze's default of 1,000 requests a second needs 100 in flight when a reply takes 100 ms.
-  concurrency: z.int().min(1).max(1024).default(128),
-  timeout: span.default(60_000),
+  concurrency: concurrency.default(128),
+  timeout,
 });
 export type Connection = z.infer<typeof connection>;
 

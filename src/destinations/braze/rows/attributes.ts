@@ -2,11 +2,11 @@ import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
 import { toBoolean, toJson } from '../../../rows/coerce.ts';
 import { columnKey, textOf, type Value } from '../../../rows/value.ts';
+import { bindShape, type Reader, Shape, showBody } from '../../shape.ts';
 import type { Plan, Target } from '../settings.ts';
 import { checkAttributes, STRUCTURED_FIELDS } from './attribute-rules.ts';
 import { asText, bindMembers, type Convert, type Member, PayloadSource } from './columns.ts';
 import { bindIdentifier, requireIdentifier } from './identifier.ts';
-import { bindShape, type Reader, Shape, showBody } from './shape.ts';
 import { conflict, identifyingKeys, isSame, TRACK_COLUMNS, TRACK_KINDS, trackRecord } from './track.ts';
 
 const asState: Convert = (cell: Value): string => textOf(cell).trim().toLowerCase();

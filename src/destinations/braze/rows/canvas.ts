@@ -1,11 +1,11 @@
 import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
 import { columnKey, type Value } from '../../../rows/value.ts';
+import { bindShape, type Reader, Shape, showBody } from '../../shape.ts';
 import type { Plan } from '../settings.ts';
 import { bindMembers, type Member, PayloadSource } from './columns.ts';
 import { bindIdentifier, type IdentifierKind, identifierColumns, requireIdentifier } from './identifier.ts';
 import { partExceedsBytes } from './payload.ts';
-import { bindShape, type Reader, Shape, showBody } from './shape.ts';
 
 const KINDS: readonly IdentifierKind[] = ['external_id', 'user_alias'];
 const COLUMNS = identifierColumns(KINDS);

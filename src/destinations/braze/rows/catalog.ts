@@ -2,12 +2,12 @@ import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder, type Scan } from '../../../prepare/encoder.ts';
 import { isUnconverted, toBoolean } from '../../../rows/coerce.ts';
 import { columnKey, type Value } from '../../../rows/value.ts';
+import { bindShape, missingColumn, type Reader, Shape, showBody } from '../../shape.ts';
 import type { CatalogField, Plan } from '../settings.ts';
 import { checkItem, FIELD_TYPES } from './catalog-rules.ts';
 import { bindMembers, type Member, PayloadSource } from './columns.ts';
 import { identifierText } from './identifier.ts';
 import { joinMembers, membersOf } from './payload.ts';
-import { bindShape, missingColumn, type Reader, Shape, showBody } from './shape.ts';
 import { conflict, isSame } from './track.ts';
 
 /** The group of the items to remove. The others have none. */

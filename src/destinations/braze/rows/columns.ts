@@ -1,10 +1,9 @@
 import { Fault, type Problem } from '../../../fault.ts';
 import { type Coerced, isUnconverted } from '../../../rows/coerce.ts';
 import { jsonOf, textOf, type Value } from '../../../rows/value.ts';
+import { isEmpty, missingColumn, type Reader, type Shape, unnamedColumn } from '../../shape.ts';
 import type { Target } from '../settings.ts';
-import { isEmpty } from './identifier.ts';
 import { joinMembers, type Payload, parsePayload, quoted } from './payload.ts';
-import { missingColumn, type Reader, type Shape } from './shape.ts';
 
 export type Convert = (cell: Value) => Coerced;
 
@@ -37,8 +36,7 @@ export function bindMembers(shape: Shape, memberOf: MemberOf): Reader<string | P
         if (unsets && name !== '') text = joinMembers(text, `${label}null`);
         continue;
       }
-      if (name === '')
-        return { code: 'unnamed_column', message: `Column ${index + 1} has a value but no name. Name it.` };
+      if (name === '') return unnamedColumn(index);
       const value = convert ? convert(cell) : cell;
       if (isUnconverted(value)) return { code: value.code, message: `${quoted(name)}: ${value.message}` };
       text = joinMembers(text, label + jsonOf(value ?? null));

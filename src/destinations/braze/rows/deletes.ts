@@ -1,8 +1,8 @@
 import { Fault, type Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder, type Scan } from '../../../prepare/encoder.ts';
 import { columnKey, type Value } from '../../../rows/value.ts';
+import { bindShape, Shape } from '../../shape.ts';
 import { bindIdentifier, type IdentifierKind, identifierColumns, requireIdentifier } from './identifier.ts';
-import { bindShape, Shape } from './shape.ts';
 
 const KINDS: readonly IdentifierKind[] = ['external_id', 'user_alias', 'braze_id'];
 const COLUMNS = [...identifierColumns(KINDS), 'payload'];

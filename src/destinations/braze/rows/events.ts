@@ -2,12 +2,12 @@ import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
 import { type Coerced, isUnconverted, toBoolean, toInteger, toNumber, toTimestamp } from '../../../rows/coerce.ts';
 import { columnKey, type Value } from '../../../rows/value.ts';
+import { bindShape, isEmpty, missingColumn, type Reader, Shape, showBody } from '../../shape.ts';
 import type { Plan, Target } from '../settings.ts';
 import { asText, bindMembers, type Convert, type Member, PayloadSource } from './columns.ts';
 import { checkEvent, EVENT_RULES, type EventRules, PURCHASE_RULES } from './event-rules.ts';
-import { bindIdentifier, isEmpty, requireIdentifier } from './identifier.ts';
+import { bindIdentifier, requireIdentifier } from './identifier.ts';
 import { joinMembers, membersOf, parsePayload, quoted } from './payload.ts';
-import { bindShape, missingColumn, type Reader, Shape, showBody } from './shape.ts';
 import { isTime } from './time.ts';
 import { TRACK_COLUMNS, TRACK_KINDS, trackRecord } from './track.ts';
 

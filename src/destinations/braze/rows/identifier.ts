@@ -1,7 +1,7 @@
 import type { Problem } from '../../../fault.ts';
 import { textOf, type Value } from '../../../rows/value.ts';
+import { isEmpty, isTextOrNumber, missingColumn, type Reader, type Shape } from '../../shape.ts';
 import { exceedsBytes } from './payload.ts';
-import { missingColumn, type Reader, type Shape } from './shape.ts';
 
 export type IdentifierKind = 'external_id' | 'user_alias' | 'braze_id' | 'email' | 'phone';
 
@@ -31,15 +31,10 @@ export function requireIdentifier(shape: Shape, kinds: readonly IdentifierKind[]
   if (!kinds.some(isPresent)) throw missingColumn(`identifier column (one of ${describe(kinds)})`);
 }
 
-export function isEmpty(cell: Value): boolean {
-  return textOf(cell).trim() === '';
-}
-
 /** Text and numbers can identify. Gives `undefined` for an empty cell. */
 export function identifierText(cell: Value, column: string): string | undefined | Problem {
   if (isEmpty(cell)) return undefined;
-  if (typeof cell === 'string') return cell;
-  if (typeof cell === 'object' && cell?.kind === 'number') return cell.text;
+  if (isTextOrNumber(cell)) return textOf(cell);
   return invalid(`${column.toUpperCase()} is neither text nor a number. Write it as text.`);
 }
 

@@ -1,6 +1,6 @@
-import { Fault, type Problem } from '../../../fault.ts';
-import type { Encoded, RowEncoder } from '../../../prepare/encoder.ts';
-import { columnKey, type Value } from '../../../rows/value.ts';
+import { Fault, type Problem } from '../fault.ts';
+import type { Encoded, RowEncoder } from '../prepare/encoder.ts';
+import { columnKey, textOf, type Value } from '../rows/value.ts';
 
 /** Reads one thing from the rows of one shape. */
 export type Reader<T> = (cells: readonly Value[]) => T;
@@ -46,6 +46,18 @@ export function bindShape(
 export function missingColumn(what: string, otherwise = ''): Fault {
   const message = `The input has no ${what}. Add it, or rename a column with \`as\` under \`fields\`${otherwise}.`;
   return new Fault('fail', 'missing_column', message);
+}
+
+export function unnamedColumn(index: number): Problem {
+  return { code: 'unnamed_column', message: `Column ${index + 1} has a value but no name. Name it.` };
+}
+
+export function isEmpty(cell: Value): boolean {
+  return textOf(cell).trim() === '';
+}
+
+export function isTextOrNumber(cell: Value): boolean {
+  return typeof cell === 'string' || (typeof cell === 'object' && cell?.kind === 'number');
 }
 
 /** A payload may be spread over lines, and in JSON a raw line break is only ever padding. */
