@@ -1,0 +1,92 @@
+import { Fault } from '../../fault.ts';
+import { printable } from '../../printable.ts';
+import { columnKey } from '../../rows/value.ts';
+import type { ResultRow, TimeRange } from '../query-source.ts';
+import type { Statement } from './api.ts';
+import { instantReader, integerReader, isInstant, NANOS_PER_DAY, valueReader } from './cells.ts';
+import type { SnowflakeSelection } from './config.ts';
+import { parseName, quoted } from './names.ts';
+import type { Column } from './reply.ts';
+
+const CHANGED_AT = quoted('HEADGATE$CHANGED_AT');
+const DIGEST = quoted('HEADGATE$DIGEST');
+
+function relationOf({ table, query }: SnowflakeSelection): string {
+  // The line break ends a comment on the query's last line.
+  return table ? quoted(...table) : `(${query}\n)`;
+}
+
+export function describing(selection: SnowflakeSelection): Statement {
+  return { text: `SELECT * FROM ${relationOf(selection)} AS S LIMIT 0` };
+}
+
+/** The column that holds a row's change time, if there is one. */
+export function changeColumnOf({ updatedAt }: SnowflakeSelection, columns: readonly Column[]): Column | undefined {
+  if (updatedAt === false) return undefined;
+  const wanted = updatedAt ?? 'UPDATED_AT';
+  const [stored] = parseName(wanted);
+  const column =
+    columns.find(({ name }) => name === stored) ?? columns.find(({ name }) => columnKey(name) === columnKey(wanted));
+  if (column ? isInstant(column) : updatedAt === undefined) return column;
+  const cause = column
+    ? `The column ${column.name} is ${column.type.toUpperCase()}, not a timestamp or a date. Cast it in a view or a query`
+    : `There is no column ${wanted} among ${columns.map(({ name }) => name).join(', ')}. Correct updatedAt`;
+  throw new Fault(
+    'wait',
+    'snowflake_updated_at',
+    `${printable(cause)}, or set updatedAt to false to read every row each time.`,
+  );
+}
+
+/** In the column's own type, so that Snowflake converts nothing and can skip micro-partitions. */
+function bound({ type }: Column, nanos: string): { type: string; value: string } {
+  if (type !== 'date') return { type: type.toUpperCase(), value: type === 'timestamp_tz' ? `${nanos} 1440` : nanos };
+  // A date stands for its midnight, so both ends of a range round up.
+  const days = BigInt(nanos) / NANOS_PER_DAY + (BigInt(nanos) % NANOS_PER_DAY > 0n ? 1n : 0n);
+  return { type: 'DATE', value: String(days * 86_400_000n) };
+}
+
+function within(column: Column, { from, before }: TimeRange): Required<Statement> {
+  const changed = `S.${quoted(column.name)}`;
+  const clock = column.type === 'timestamp_ntz' || column.type === 'date' ? 'SYSDATE()' : 'CURRENT_TIMESTAMP()';
+  const tests = [`${changed} <= ${clock}`];
+  if (from !== undefined) tests.push(`${changed} >= ?`);
+  if (before !== undefined) tests.push(`${changed} < ?`);
+  return {
+    text: `\nWHERE (${tests.join(' AND ')})${from === undefined ? ` OR ${changed} IS NULL` : ''}`,
+    bindings: [from, before].filter((time) => time !== undefined).map((time) => bound(column, time)),
+  };
+}
+
+/** Selects the source's own columns, then the change time and the digest. */
+export function selecting(
+  selection: SnowflakeSelection,
+  changeColumn: Column | undefined,
+  range: TimeRange,
+  limit?: number,
+): Statement {
+  const changed = changeColumn ? `S.${quoted(changeColumn.name)}` : 'NULL';
+  const filter = changeColumn && within(changeColumn, range);
+  const text = `SELECT S.*, ${changed} AS ${CHANGED_AT}, HASH(S.*) AS ${DIGEST} FROM ${relationOf(selection)} AS S${filter?.text ?? ''}
+ORDER BY ${CHANGED_AT} ASC NULLS FIRST, ${DIGEST} ASC${limit === undefined ? '' : ` LIMIT ${limit}`}`;
+  return { text, bindings: filter?.bindings };
+}
+
+/** Of the result of `selecting`. */
+export function ownColumns(columns: readonly Column[]): readonly Column[] {
+  return columns.slice(0, -2);
+}
+
+/** Reads the rows of `selecting`. */
+export function rowReader(columns: readonly Column[]): (row: readonly unknown[]) => ResultRow {
+  const readers = ownColumns(columns).map(valueReader);
+  const [changeColumn, digestColumn] = columns.slice(-2) as [Column, Column];
+  const changedAt = instantReader(changeColumn);
+  const digest = integerReader(digestColumn);
+  return (row): ResultRow => ({
+    cells: readers.map((read, index) => read(row[index])),
+    changedAt: changedAt(row[readers.length]),
+    // HASH is never NULL.
+    digest: digest(row[readers.length + 1] ?? '') as bigint,
+  });
+}
