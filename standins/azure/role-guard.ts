@@ -61,6 +61,8 @@ function forward(upstream: URL, request: http.IncomingMessage, response: http.Se
   const { method, url: path, headers } = request;
   const client = upstream.protocol === 'https:' ? https : http;
   const outgoing = client.request(upstream.origin, { method, path, headers }, (reply) => {
+    // The client may have gone while Azurite was answering, and `pipeline` throws on a closed stream.
+    if (response.destroyed) return void reply.destroy();
     response.writeHead(reply.statusCode ?? 502, reply.rawHeaders);
     // A failure on either side destroys the other, which is all that a proxy can do about it.
     pipeline(reply, response, () => {});
