@@ -3,7 +3,7 @@ import { csvLine, defuse } from './spreadsheet.ts';
 
 /** How the destination answered one event. The first five names are those of HCL's own result files. */
 export interface TrackingRecord {
-  readonly status_message: 'success' | 'error';
+  readonly status_message: 'Success' | 'Error';
   readonly statusCode: number | null;
   readonly message: string;
   readonly id: string;
@@ -33,7 +33,7 @@ export async function* tracking(
       if (errors && isSuccess) continue;
       const timestamp = new Date(at).toISOString();
       yield {
-        status_message: isSuccess ? 'success' : 'error',
+        status_message: isSuccess ? 'Success' : 'Error',
         statusCode,
         message,
         id,

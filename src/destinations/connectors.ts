@@ -1,7 +1,8 @@
 import { braze } from './braze/index.ts';
 import type { DestinationConnector } from './destination.ts';
+import { hclCdp } from './hcl-cdp/index.ts';
 
-const CONNECTORS = { braze };
+const CONNECTORS = { braze, 'hcl-cdp': hclCdp };
 
 export type DestinationType = keyof typeof CONNECTORS;
 
