@@ -1,11 +1,14 @@
 import { Context } from '@temporalio/activity';
+import { Schedules } from '../client/schedules.ts';
 import { rowsRead } from '../deliver/progress.ts';
 import { Fault, messageOf } from '../fault.ts';
 import { ledgerFault } from '../ledger/ledger.ts';
+import type { RunStatus } from '../ledger/tables.ts';
 import { noticeOfWait } from '../notify/notice.ts';
 import { sendOutbox } from '../notify/outbox.ts';
 import { deleteMessages } from '../runs/intake.ts';
 import { load } from '../runs/load.ts';
+import { takeScheduledTurn } from '../runs/look.ts';
 import type { PollRequest, Work } from '../runs/poller.ts';
 import { type LedgerMark, requireLedger } from '../runs/registration.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
@@ -16,7 +19,8 @@ import type { FileInput, Obstacle } from '../workflows/contract.ts';
 import { type Supervisor, supervise } from './supervise.ts';
 
 export interface Activities {
-  enterState(change: StateChange): Promise<LedgerMark | null>;
+  enterState(change: StateChange): Promise<{ mark?: LedgerMark; endsAt?: number }>;
+  runScheduled(request: { sync: string }): Promise<Partial<Record<RunStatus, number>>>;
   pollQueue(request: PollRequest & { sync: string }): Promise<Work>;
   loadFile(input: FileInput): Promise<RunReport | null>;
   deleteMessage(input: FileInput): Promise<void>;
@@ -25,17 +29,13 @@ export interface Activities {
   sendAlert(request: { sync: string; obstacle: Obstacle }): Promise<boolean>;
 }
 
+/** Sources and destinations throw Faults, so any other error is the ledger's. */
+function asFault(error: unknown): never {
+  throw error instanceof Fault ? error : ledgerFault(error);
+}
+
 export function createActivities(services: Services, stopping: AbortSignal): Activities {
   const { config, ledger, mailer } = services;
-
-  /** Sources and destinations throw Faults, so any other error here is the ledger's. */
-  function withLedger<T>(work: (supervisor: Supervisor) => Promise<T>): Promise<T> {
-    return supervise(stopping, (supervisor) =>
-      work(supervisor).catch((error: unknown) => {
-        throw error instanceof Fault ? error : ledgerFault(error);
-      }),
-    );
-  }
 
   async function loadRun(
     { run: id, sync: name, ledger: ledgerId }: FileInput,
@@ -68,13 +68,24 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
 
   return {
     enterState: (change) =>
-      withLedger(async ({ cancelled }) => {
-        if (change.state !== 'active') return (await deactivate(ledger, change)) ?? null;
-        return activate(services.sync(change.sync, 'fail').context, config.syncs, change, cancelled);
+      supervise(stopping, async ({ cancelled }) => {
+        const { client, info } = Context.current();
+        const schedules = new Schedules(client, info.taskQueue);
+        if (change.state !== 'active') {
+          const mark = await deactivate(ledger, change).catch(asFault);
+          await schedules.follow(change.sync, change.state);
+          return { mark };
+        }
+        const { context } = services.sync(change.sync, 'fail');
+        const { mark, beganAt } = await activate(context, config.syncs, change, cancelled).catch(asFault);
+        return { mark, endsAt: await schedules.ensure(change.sync, context.sync.schedule, beganAt) };
       }),
 
+    runScheduled: ({ sync }) =>
+      supervise(stopping, ({ cancelled }) => takeScheduledTurn(ledger, sync, cancelled).catch(asFault)),
+
     pollQueue: ({ sync, ...request }) =>
-      withLedger(({ cancelled }) => services.sync(sync).poller.poll(request, cancelled)),
+      supervise(stopping, ({ cancelled }) => services.sync(sync).poller.poll(request, cancelled).catch(asFault)),
 
     loadFile: (input) => supervise(stopping, (supervisor) => loadRun(input, supervisor)),
 

@@ -37,13 +37,14 @@ export function addControlCommands(program: Command): void {
       '--adopt [old-name]',
       "go on from the ledger's history after a rename, a new destination or a restored ledger",
     )
+    .option('--all', "let a scheduled sync's first run send past events, purchases, Canvas triggers or deletes")
     .option('--fresh', "erase the sync's history and begin anew")
     .action(
       withClient(async (invocation: Invocation<StartOptions>, sync?: string) => {
-        const { adopt, fresh } = invocation.options;
+        const { adopt, fresh, all } = invocation.options;
         if ((adopt || fresh) && sync === undefined)
           throw new UsageError('--adopt and --fresh need the name of one sync.');
-        await forEachSync(invocation, sync, (name) => invocation.client.start(name, { adopt, fresh }));
+        await forEachSync(invocation, sync, (name) => invocation.client.start(name, { adopt, fresh, all }));
       }),
     );
 

@@ -42,17 +42,17 @@ async function backfill(
 ): Promise<void> {
   const { client, output, options } = invocation;
   const times = { since: await timeOf('--since', options.since), until: await timeOf('--until', options.until) };
-  const { files, runs } = await client.backfill(sync, {
+  const { files, rows, runs } = await client.backfill(sync, {
     ...times,
     reload: options.reload,
     dryRun: options.dryRun,
     ...consentOf(options),
   });
-  const total = `${counted(files.length, 'file')}, ${counted(
-    files.reduce((sum, { size }) => sum + size, 0),
-    'byte',
-  )}`;
+  const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  const total =
+    rows === undefined ? `${counted(files.length, 'file')}, ${counted(bytes, 'byte')}` : counted(rows, 'row');
   if (!options.dryRun) return reportQueued(invocation, sync, runs, `Queued ${total}.`);
+  if (rows !== undefined) return output.result({ sync, rows }, `Would load ${total}.`);
   await output.results(files, (all) => [...all.map(({ name }) => printable(name)), `Would load ${total}.`].join('\n'));
 }
 
@@ -76,22 +76,22 @@ async function replay(
 export function addRecoverCommands(program: Command): void {
   program
     .command('run <sync>')
-    .description("list the sync's folder now, and load what is new")
+    .description('look for new files or rows now, and load them')
     .option('--wait', WAIT_HELP)
     .action(
       withClient(async ({ client, output, options }: Invocation<Sending>, sync: string) => {
         if (options.wait) return follow(output, (progress) => client.runAndWait(sync, progress));
         await client.run(sync);
-        await output.result({ sync }, `${sync} is listing its folder.`);
+        await output.result({ sync }, `${sync} is looking for new data.`);
       }),
     );
 
   sending(program.command('backfill <sync>'))
-    .description('load the files that were there before the sync')
-    .option('--since <time>', 'only files modified at or after this time (ISO 8601; UTC without a zone)')
-    .option('--until <time>', 'only files modified before this time')
-    .option('--reload', 'also files that have been loaded')
-    .option('--dry-run', 'list the files, and load nothing')
+    .description('load the files or rows that were there before the sync')
+    .option('--since <time>', 'only those changed at or after this time (ISO 8601; UTC without a zone)')
+    .option('--until <time>', 'only those changed before this time')
+    .option('--reload', 'also those that have been loaded')
+    .option('--dry-run', 'say what would be loaded, and load nothing')
     .action(withClient(backfill));
 
   sending(program.command('retry <sync> [run]'))

@@ -33,6 +33,7 @@ export function statusView({
   sync,
   state,
   beganAt,
+  nextRunAt,
   waitingFor,
   runs,
   open,
@@ -43,6 +44,7 @@ export function statusView({
     ...waitingFor.map(
       ({ code, message, since }) => `waiting${since ? ` since ${since}` : ''} (${code}): ${printable(message)}`,
     ),
+    nextRunAt && `next run: ${nextRunAt}`,
     tally(runs) && `runs: ${tally(runs)}`,
     tally(ignored) && `events ignored: ${tally(ignored)}`,
     foreignMessages.length > 0 && `queue messages that are not events: ${foreignMessages.join(', ')}`,

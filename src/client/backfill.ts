@@ -1,20 +1,15 @@
-import type { Sync } from '../config/sync.ts';
-import type { Ledger } from '../ledger/ledger.ts';
-import { inPieces } from '../ledger/store.ts';
 import { connectSource } from '../runs/context.ts';
-import { isUnsettled, sameVersion } from '../runs/listing.ts';
-import { isOlderThanSync } from '../runs/registration.ts';
-import { queueVersions } from '../runs/versions.ts';
-import { allPages, type Page, type StoredFile } from '../sources/source.ts';
-import { type Consent, requireConsent, risksOf } from './consent.ts';
+import { backfillFiles } from './backfill-files.ts';
+import { backfillQuery } from './backfill-query.ts';
+import type { Consent } from './consent.ts';
 import type { Session } from './session.ts';
 
 export interface BackfillOptions extends Consent {
-  /** Files modified at or after this time. */
+  /** Files or rows changed at or after this time. */
   readonly since?: Date;
-  /** Files modified before this time. */
+  /** Those changed before this time. */
   readonly until?: Date;
-  /** Files that have been loaded, too. */
+  /** Those that have been loaded, too. */
   readonly reload?: boolean;
   /** Only count. */
   readonly dryRun?: boolean;
@@ -22,71 +17,17 @@ export interface BackfillOptions extends Consent {
 
 export interface Backfill {
   readonly files: readonly { readonly name: string; readonly size: number }[];
+  /** For a table, which has no files. */
+  readonly rows?: number;
   /** Empty in a dry run. */
   readonly runs: readonly string[];
 }
 
-/** Which of the files a backfill takes, and whether any of those has had a run. */
-async function select(
-  ledger: Ledger,
-  sync: Sync,
-  files: readonly StoredFile[],
-  reload: boolean,
-): Promise<{ taken: StoredFile[]; repeats: boolean }> {
-  const known = await ledger.versions.of(
-    sync.name,
-    files.map(({ name }) => name),
-  );
-  const open = new Set(
-    (reload ? await ledger.runs.find(sync.name, { statuses: ['queued', 'held', 'running'] }) : []).map(({ id }) => id),
-  );
-  const taken: StoredFile[] = [];
-  let repeats = false;
-  for (const file of files) {
-    const same = sameVersion(file, known.get(file.name));
-    const isNew = !same || same.sighting === 'older';
-    if (!isNew && (!reload || open.has(same.runId ?? ''))) continue;
-    taken.push(file);
-    repeats ||= !isNew;
-  }
-  return { taken, repeats };
-}
-
 export async function backfill(session: Session, name: string, options: BackfillOptions = {}): Promise<Backfill> {
-  const { since, until, reload = false, dryRun } = options;
   const sync = session.sync(name);
-  const ledger = dryRun ? await session.ledger() : (await session.begun(name)).ledger;
-  const record = (await ledger.syncs.get(name)) ?? { beganAt: Number.POSITIVE_INFINITY };
-  const isWanted = (file: StoredFile, page: Page): boolean => {
-    if (file.incomplete || file.modifiedAt < Number(since ?? 0) || (until && file.modifiedAt >= Number(until)))
-      return false;
-    // A newer file that may still be being written is left to its event, or to the next listing.
-    return reload || isOlderThanSync(file.modifiedAt, sync, record) || !isUnsettled(file, sync, page);
-  };
-  const found: StoredFile[] = [];
-  let wereDelivered = false;
-  for await (const page of allPages(await connectSource(sync), new AbortController().signal)) {
-    const { taken, repeats } = await select(
-      ledger,
-      sync,
-      page.files.filter((file) => isWanted(file, page)),
-      reload,
-    );
-    found.push(...taken);
-    wereDelivered ||= repeats;
-  }
-  // Oldest first, so that an ordered sync may begin while the rest is being queued.
-  found.sort((a, b) => a.modifiedAt - b.modifiedAt);
-  const files = found.map(({ name, size }) => ({ name, size }));
-  if (dryRun || !found[0]) return { files, runs: [] };
-  await requireConsent(await risksOf(ledger, sync, { modifiedAt: found[0].modifiedAt, wereDelivered }), options);
-  const runs: string[] = [];
-  for (const piece of inPieces(found)) {
-    // Selected again, because the sync has gone on since.
-    const queued = await ledger.changeHistory(name, async (tx) =>
-      queueVersions(tx, name, 'backfill', (await select(tx, sync, piece, reload)).taken),
-    );
-    runs.push(...queued);
-  }
-  return { files, runs };
+  const ledger = options.dryRun ? await session.ledger() : (await session.begun(name)).ledger;
+  const source = await connectSource(sync);
+  return source.kind === 'files'
+    ? backfillFiles(ledger, sync, source, options)
+    : backfillQuery(ledger, sync, source, options);
 }

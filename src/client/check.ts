@@ -3,8 +3,10 @@ import { type Finding, probe } from '../finding.ts';
 import { printable } from '../printable.ts';
 import { type Connected, withConnected } from '../runs/context.ts';
 import { sameVersion } from '../runs/listing.ts';
+import { notIncremental } from '../runs/query-reading.ts';
 import { isOlderThanSync } from '../runs/registration.ts';
-import { allPages } from '../sources/source.ts';
+import type { QuerySource } from '../sources/query-source.ts';
+import { allPages, type FileSource } from '../sources/source.ts';
 import type { Session } from './session.ts';
 
 export interface SyncFinding extends Finding {
@@ -16,10 +18,22 @@ const TIME_LIMIT_MS = 60_000;
 const MOST_LISTED = 20_000;
 const MOST_NAMED = 20;
 
+async function checkIncrements(sync: Sync, source: QuerySource, signal: AbortSignal): Promise<Finding[]> {
+  if (await source.isIncremental(signal)) return [];
+  if (!sync.traits.repeatIsHarmless)
+    return [{ subject: 'changes', result: 'failed', message: notIncremental().message }];
+  const message =
+    'there is no UPDATED_AT column, so each run reads every row. A row that is deleted goes unnoticed: deletes need a view that lists them';
+  return [{ subject: 'changes', result: 'note', message }];
+}
+
 /** Tests both ends of a sync. */
-export async function checkEnds({ source, destination }: Connected): Promise<Finding[]> {
+export async function checkEnds({ sync, source, destination }: Connected): Promise<Finding[]> {
   const signal = AbortSignal.timeout(TIME_LIMIT_MS);
-  return (await Promise.all([source.check(signal), destination.check(signal)])).flat();
+  const [ofSource, ofDestination] = await Promise.all([source.check(signal), destination.check(signal)]);
+  if (source.kind === 'query' && ofSource.every(({ result }) => result !== 'failed'))
+    ofSource.push(...(await checkIncrements(sync, source, signal)));
+  return [...ofSource, ...ofDestination];
 }
 
 function naming(names: readonly string[]): string {
@@ -27,9 +41,9 @@ function naming(names: readonly string[]): string {
   return [...names.slice(0, MOST_NAMED).map(printable), ...more].map((name) => `\n${name}`).join('');
 }
 
-async function listFiles(session: Session, { sync, source }: Connected): Promise<Finding[]> {
+async function listFiles(session: Session, sync: Sync, source: FileSource): Promise<Finding[]> {
   const ledger = await session.ledger();
-  const record = (await ledger.syncs.get(sync.name)) ?? { beganAt: Number.POSITIVE_INFINITY };
+  const record = await ledger.syncs.get(sync.name);
   const older: string[] = [];
   const fresh: string[] = [];
   let count = 0;
@@ -63,7 +77,8 @@ function checkSync(session: Session, sync: Sync, hasLedger: boolean): Promise<Fi
   return withConnected(sync, async (connected) => {
     const findings = await checkEnds(connected);
     const canList = hasLedger && findings.some(({ subject, result }) => subject === 'container' && result === 'ok');
-    if (canList) findings.push(...(await listFiles(session, connected)));
+    const { source } = connected;
+    if (canList && source.kind === 'files') findings.push(...(await listFiles(session, sync, source)));
     if (sync.notify.emails.length === 0)
       findings.push({
         subject: 'mail',

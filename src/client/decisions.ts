@@ -1,6 +1,8 @@
 import { reopen } from '../deliver/progress.ts';
 import { UsageError } from '../fault.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import type { Run } from '../ledger/runs.ts';
+import { queryAgain } from '../runs/query-runs.ts';
 import { type Consent, requireConsent, risksOf } from './consent.ts';
 import type { Session } from './session.ts';
 
@@ -34,7 +36,17 @@ export async function dismiss(session: Session, name: string, id: string): Promi
       run?.sync === name && (await tx.runs.update(id, { status: 'dismissed', finishedAt: Date.now() }, only));
     if (!isDismissed) throw wrongRun(name, id, run, 'queued, held, running or failed can be dismissed');
     await tx.replays.remove(id);
+    if (run.origin === 'query') await tx.queries.put(name, { ...(await tx.queries.get(id)), done: undefined });
   });
+}
+
+/** Returns the run that will do the work: a query's result does not keep, so it gets a new one. */
+async function queueAgain(ledger: Ledger, id: string): Promise<string | undefined> {
+  const run = await ledger.runs.get(id);
+  if (run?.status !== 'failed') return undefined;
+  if (run.origin === 'query') return queryAgain(ledger, run);
+  await ledger.runs.requeue(id, ['failed'], { progress: reopen(run.progress, await ledger.rejects.withdraw(id)) });
+  return id;
 }
 
 /** Queues failed runs again. Each reads its file anew, and sends only the rows that were not delivered. */
@@ -53,12 +65,7 @@ export async function retry(session: Session, name: string, options: RetryOption
   const modifiedAt = failed.reduce((oldest, run) => Math.min(oldest, run.modifiedAt), Number.POSITIVE_INFINITY);
   const areOvertaken = failed.some(({ progress }) => progress.delivered > 0 && progress.rejected > 0);
   await requireConsent(await risksOf(ledger, sync, { modifiedAt, areOvertaken, codes }), options);
-  for (const { id } of failed) {
-    await ledger.changeHistory(name, async (tx) => {
-      const run = await tx.runs.get(id);
-      if (run?.status === 'failed')
-        await tx.runs.requeue(id, ['failed'], { progress: reopen(run.progress, await tx.rejects.withdraw(id)) });
-    });
-  }
-  return failed.map(({ id }) => id);
+  const queued: (string | undefined)[] = [];
+  for (const { id } of failed) queued.push(await ledger.changeHistory(name, (tx) => queueAgain(tx, id)));
+  return queued.filter((id) => id !== undefined);
 }

@@ -1,7 +1,9 @@
 import { Fault, UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { REGULAR } from '../ledger/queries.ts';
 import { UNFINISHED } from '../ledger/runs.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
+import { hasLookedSince, requestLook } from '../runs/look.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
 import { pollUntil, sleep } from '../waiting.ts';
 import type { Session } from './session.ts';
@@ -65,21 +67,23 @@ async function refuseIfBlocked(ledger: Ledger, name: string): Promise<void> {
   const [first] = contenders;
   if (first?.status !== 'held' || contenders.some(({ status }) => status === 'running') || contenders.length === 1)
     return;
-  throw new Fault(
-    'wait',
-    'run_held',
-    `The queued files wait for run ${first.id}, which is held. Approve or dismiss it.`,
-  );
+  throw heldFault(first.id);
 }
 
-/** Asks for a listing of the sync's folder now. */
+async function refuseIfQueryHeld(ledger: Ledger, name: string): Promise<void> {
+  const [last] = await ledger.queries.latest(name, REGULAR, 1);
+  if (last?.status === 'held') throw heldFault(last.runId);
+}
+
+function heldFault(run: string): Fault {
+  return new Fault('wait', 'run_held', `What is new waits for run ${run}, which is held. Approve or dismiss it.`);
+}
+
+/** Asks the sync to look for new data now. */
 export async function requestListing(session: Session, name: string): Promise<SyncRecord> {
   const { ledger } = await session.begun(name);
   await activeRecord(ledger, name);
-  return ledger.transaction(async (tx) => {
-    await tx.syncs.update(name, { listDueAt: 0 });
-    return tx.syncs.lock(name);
-  });
+  return requestLook(ledger, name);
 }
 
 /** Lists the folder, and returns the runs that are open or new by then. Files that have not settled get one more listing. */
@@ -91,14 +95,15 @@ export async function listAndCollect(
   const { ledger } = await session.begun(name);
   const open = await ledger.runs.find(name, { statuses: UNFINISHED });
   const askedAt = Date.now();
-  async function listingAfter({ listStartedAt }: SyncRecord): Promise<SyncRecord> {
+  async function listingAfter(before: SyncRecord): Promise<SyncRecord> {
     const done = await pollUntil(
       async () => {
         const record = await activeRecord(ledger, name);
+        if (record.listMarker === null && !hasLookedSince(before, record)) await refuseIfQueryHeld(ledger, name);
         const unsettled =
           record.listUnsettled > 0 ? `${record.listUnsettled} files changed within \`settle\`` : undefined;
         onProgress?.({ done: 0, of: 0, rows: 0, waitingFor: (await ledger.waits.of(name))[0]?.message ?? unsettled });
-        return record.listStartedAt !== listStartedAt && record.listMarker === null && record;
+        return hasLookedSince(before, record) && record;
       },
       LOOK_EVERY_MS,
       signal,

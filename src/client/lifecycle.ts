@@ -43,13 +43,15 @@ export async function awaitState(session: Session, sync: string, state: SyncStat
 /** Pauses, resumes or stops a sync, and waits until that has taken effect. */
 export async function signalSync(session: Session, name: string, signal: keyof typeof SIGNALS): Promise<StateResult> {
   const state = SIGNALS[signal];
-  if (!(await (await session.workflows()).signal(name, signal))) {
+  const workflows = await session.workflows();
+  if (!(await workflows.signal(name, signal))) {
     const ledger = await session.ledger();
     // A sync that has left the config can still be stopped.
     if (signal !== 'stop' || !(await ledger.syncs.get(name))) session.sync(name);
     if (signal !== 'stop') throw new UsageError(`${name} is not running. Run \`headgate start ${name}\`.`);
     // Its workflow may have been terminated with files in flight.
     await ledger.syncs.update(name, { state });
+    await workflows.withSchedules((schedules) => schedules.follow(name, 'stopped'));
     await untilIdle(ledger, name);
     return { sync: name, state, confirmed: true };
   }

@@ -8,8 +8,8 @@ import { fieldsPlanOf, type PreparePlan } from '../prepare/plan.ts';
 import { survey } from '../prepare/survey.ts';
 import { bytesOfFile } from '../rows/bytes.ts';
 import type { SurveyedColumn, Surveyor } from '../rows/column-type.ts';
-import { blobContent, referenceContent } from '../runs/blob-content.ts';
 import { connectSource } from '../runs/context.ts';
+import { blobContent, queryContent, referenceContent } from '../runs/glance.ts';
 import { allPages, type FileSource, type StoredFile } from '../sources/source.ts';
 
 export interface SampleOptions {
@@ -29,6 +29,7 @@ type Note = (text: string) => void;
 /** Of two files, whether the first is the better one to show. */
 type Preference = (a: StoredFile, b: StoredFile) => boolean;
 
+const QUERY_ROWS = 100;
 const SCHEMA_WAIT_MS = 10_000;
 const { signal: NEVER } = new AbortController();
 
@@ -42,6 +43,11 @@ async function chooseFile(source: FileSource, isBetter: Preference): Promise<Sto
 
 async function fromSource(sync: Sync, name: string | undefined, isBetter: Preference, note: Note): Promise<Content> {
   const source = await connectSource(sync);
+  if (source.kind === 'query') {
+    if (name !== undefined) throw new UsageError("The sync's source has no blobs.");
+    note(`This is from the first ${QUERY_ROWS} rows of ${source.label}`);
+    return queryContent(source, QUERY_ROWS, NEVER);
+  }
   const file = await (name === undefined ? chooseFile(source, isBetter) : source.inspect(name, NEVER));
   if (!file)
     throw new UsageError(name === undefined ? "The sync's folder holds no file." : 'The container has no such blob.');

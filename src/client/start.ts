@@ -2,6 +2,7 @@ import { Fault, UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { type Connected, withConnected } from '../runs/context.ts';
+import { refusePast } from '../runs/first-run.ts';
 import { begin, bindingOf, type LedgerMark, recordOf, refuseNamesake, requireBinding } from '../runs/registration.ts';
 import { checkEnds } from './check.ts';
 import { awaitState, type StateResult, untilIdle } from './lifecycle.ts';
@@ -12,9 +13,13 @@ export interface StartOptions {
   readonly adopt?: boolean | string;
   /** Erase the sync's history, and begin anew. */
   readonly fresh?: boolean;
-  /** Leave a sync that is running, or paused, exactly as it is. */
+  /** Let a scheduled sync's first run send past events, purchases, Canvas triggers or deletes. */
+  readonly all?: boolean;
+  /** Leave a sync that is running, paused or past its schedule's end in that state. */
   readonly keepRunning?: boolean;
 }
+
+const SOURCE_WAIT_MS = 120_000;
 
 async function validate(connected: Connected): Promise<void> {
   fieldsPlanOf(connected.sync, false);
@@ -26,7 +31,9 @@ async function validate(connected: Connected): Promise<void> {
 
 /** The workflow is ended from outside, because it may be refusing to work with this ledger. */
 async function retire(session: Session, ledger: Ledger, name: string): Promise<void> {
-  await (await session.workflows()).terminate(name, 'Its history is being adopted or erased');
+  const workflows = await session.workflows();
+  await workflows.terminate(name, 'Its history is being adopted or erased');
+  await workflows.withSchedules((schedules) => schedules.follow(name, 'stopped'));
   await ledger.syncs.update(name, { state: 'stopped', poller: null });
   await untilIdle(ledger, name);
 }
@@ -54,7 +61,7 @@ async function beginAnew(session: Session, connected: Connected): Promise<void> 
   await refuseNamesake(ledger, connected, session.config.syncs, { ignoreStopped: true });
   await retire(session, ledger, name);
   await ledger.transaction((tx) => tx.syncs.erase(name));
-  await begin(ledger, connected, Date.now(), AbortSignal.timeout(60_000));
+  await begin(ledger, connected, Date.now(), AbortSignal.timeout(SOURCE_WAIT_MS));
 }
 
 /** The worker refuses the same, but this says so at once, and starts no workflow that would only wait. */
@@ -68,23 +75,41 @@ async function requireSameHistory(session: Session, connected: Connected, mark: 
 export async function start(
   session: Session,
   name: string,
-  { adopt, fresh, keepRunning }: StartOptions = {},
+  { adopt, fresh, all, keepRunning }: StartOptions = {},
 ): Promise<StateResult> {
   if (adopt && fresh) throw new UsageError('Choose one of --adopt and --fresh.');
   const sync = session.sync(name);
   const workflows = await session.workflows();
   const before = await workflows.view(name);
   const known = 'status' in before ? before.status : undefined;
+  const beganAt = async (): Promise<number> => (await (await session.ledger()).syncs.get(name))?.beganAt ?? Date.now();
+  const { endOf } = await import('./schedules.ts');
+  const endsAt = sync.schedule && endOf(sync.schedule, fresh ? Date.now() : await beganAt());
+  if (endsAt !== undefined && endsAt < Date.now() && before.phase !== 'running') {
+    if (keepRunning) return { sync: name, state: 'stopped', confirmed: true };
+    throw new UsageError(
+      `The schedule of ${name} ended at ${new Date(endsAt).toISOString()}. Change its \`until\` or \`for\`.`,
+    );
+  }
+  const applySchedule = async (): Promise<void> => {
+    const since = await beganAt();
+    await workflows.withSchedules((schedules) => schedules.apply(name, sync.schedule, since));
+  };
   if (keepRunning && before.phase === 'running') {
+    await applySchedule();
+    if (known?.state === 'active') await workflows.signal(name, 'resume');
     return { sync: name, state: known?.state === 'paused' ? 'paused' : 'active', confirmed: known !== undefined };
   }
   const mark = adopt || fresh ? undefined : (known?.mark ?? undefined);
   await withConnected(sync, async (connected) => {
     await validate(connected);
+    const isFirst = fresh || (!adopt && !(await (await session.ledger()).syncs.get(name)));
+    if (isFirst && !all) await refusePast(connected, AbortSignal.timeout(SOURCE_WAIT_MS));
     if (adopt) await adoptHistory(session, connected, adopt === true ? name : adopt);
     else if (fresh) await beginAnew(session, connected);
     else await requireSameHistory(session, connected, mark);
   });
-  if (!(await workflows.signal(name, 'resume'))) await workflows.start({ sync: name, mark });
+  await applySchedule();
+  if (!(await workflows.signal(name, 'resume'))) await workflows.start({ sync: name, mark, all });
   return awaitState(session, name, 'active');
 }

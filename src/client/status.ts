@@ -13,6 +13,8 @@ export interface SyncStatus {
   readonly sync: string;
   readonly state: SyncState | 'starting' | 'not started' | 'unknown';
   readonly beganAt: string | null;
+  /** Null without a schedule that will fire again. */
+  readonly nextRunAt: string | null;
   readonly waitingFor: readonly Waiting[];
   readonly runs: Partial<Record<RunStatus, number>>;
   /** The runs that are running or held, and the latest that failed. */
@@ -59,14 +61,17 @@ async function fromLedger(session: Session, sync: string): Promise<Partial<SyncS
 }
 
 async function fromTemporal(session: Session, sync: string): Promise<Partial<SyncStatus>> {
-  const view = await (await session.workflows()).view(sync);
+  const workflows = await session.workflows();
+  const view = await workflows.view(sync);
   if (view.phase === 'failed')
     return { state: 'stopped', waitingFor: [{ code: 'workflow_failed', message: view.reason, since: null }] };
   if (view.phase !== 'running') return { state: 'stopped' };
   if (!view.status) return { waitingFor: [NO_WORKER] };
   const { state, obstacle } = view.status;
+  const next = session.sync(sync).schedule && (await workflows.withSchedules((all) => all.nextRunAt(sync)));
   return {
     state,
+    nextRunAt: next?.toISOString(),
     waitingFor: obstacle ? [{ code: obstacle.code, message: obstacle.message, since: isoTime(obstacle.since) }] : [],
   };
 }
@@ -82,6 +87,7 @@ async function statusOf(session: Session, sync: string): Promise<SyncStatus> {
     sync,
     state: (hasNeverRun ? stored.state : (live.state ?? stored.state)) ?? 'unknown',
     beganAt: stored.beganAt ?? null,
+    nextRunAt: live.nextRunAt ?? null,
     waitingFor: reasons.filter(({ code }, index) => reasons.findIndex((other) => other.code === code) === index),
     runs: stored.runs ?? {},
     open: stored.open ?? [],

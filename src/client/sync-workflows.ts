@@ -17,6 +17,7 @@ import {
   type SyncWorkflowStatus,
   syncWorkflowId,
 } from '../workflows/contract.ts';
+import { Schedules } from './schedules.ts';
 import { type TemporalTarget, temporalTarget, temporalUnreachable } from './temporal-target.ts';
 
 /** The latest workflow of a sync. */
@@ -80,6 +81,10 @@ export class SyncWorkflows {
         return { phase: 'failed', reason: error.cause?.message ?? error.message };
       throw error;
     }
+  }
+
+  withSchedules<T>(use: (schedules: Schedules) => Promise<T>): Promise<T> {
+    return this.#call(() => use(new Schedules(this.#client, this.target.taskQueue)));
   }
 
   async verify(): Promise<void> {

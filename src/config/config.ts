@@ -53,10 +53,12 @@ function readType<T extends string>(
   return reader.read([...path, 'type'], entry.type, z.enum(Object.keys(types) as T[])) as T | undefined;
 }
 
-function readSource(reader: Reader, name: string, entry: Mapping): SourceEntry | undefined {
+function readSource(reader: Reader, folder: string, name: string, entry: Mapping): SourceEntry | undefined {
   const path = ['sources', name];
   const type = readType<SourceType>(reader, path, entry, SOURCES);
-  return type && { name, type, connection: reader.defer(path, reader.read(path, entry, SOURCES[type].connection)) };
+  return (
+    type && { name, type, folder, connection: reader.defer(path, reader.read(path, entry, SOURCES[type].connection)) }
+  );
 }
 
 function readDestination(reader: Reader, name: string, entry: Mapping): DestinationEntry | undefined {
@@ -100,7 +102,7 @@ export function loadConfig(file = 'headgate.yaml'): Config {
   reader.throwIfMistaken();
 
   const smtp = top.smtp && reader.defer(['smtp'], reader.read(['smtp'], top.smtp, smtpSchema));
-  const sources = mapValues(top.sources, (name, entry) => readSource(reader, name, entry));
+  const sources = mapValues(top.sources, (name, entry) => readSource(reader, folder, name, entry));
   const destinations = mapValues(top.destinations, (name, entry) => readDestination(reader, name, entry));
   const read = mapValues(top.syncs, (name, entry) => readSync(reader, name, entry, { sources, destinations }));
   reader.throwIfMistaken();

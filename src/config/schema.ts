@@ -60,9 +60,35 @@ export const notifySchema = z.strictObject({
   waitingFor: duration.prefault('30s'),
 });
 
+function isTimeZone(name: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone: name })) && !/^[+-]/.test(name);
+  } catch {
+    return false;
+  }
+}
+
+const scheduleSchema = z
+  .strictObject({
+    every: duration.pipe(z.number().min(1000, 'must be 1s or more')).optional(),
+    cron: z
+      .string()
+      .regex(/^\s*(?:@\w+|(?:[\w*?,/-]+\s+){4}[\w*?,/-]+)\s*$/, 'must have five fields, such as "0 8 * * *"')
+      .optional(),
+    timezone: z.string().refine(isTimeZone, 'must be a time zone such as Europe/Berlin').optional(),
+    until: instant.optional(),
+    for: duration.optional(),
+  })
+  .refine(({ every, cron }) => (every === undefined) !== (cron === undefined), 'needs exactly one of every and cron')
+  .refine(({ cron, timezone }) => cron || !timezone, { path: ['timezone'], error: 'applies only with cron' })
+  .refine(({ until, for: lasts }) => until === undefined || lasts === undefined, 'takes only one of until and for');
+
+export type Schedule = z.output<typeof scheduleSchema>;
+
 export const syncSchema = z.strictObject({
   from: z.looseObject({ source: text }),
   to: z.looseObject({ destination: text }),
+  schedule: scheduleSchema.optional(),
   fields: fieldsSchema.prefault({}),
   ordered: z.boolean().optional(),
   maxRejected: threshold.optional(),
@@ -70,13 +96,19 @@ export const syncSchema = z.strictObject({
 });
 
 /** The keys of every sync's `from`. */
-export const fromSchema = z.strictObject({
-  source: text,
-  since: instant.optional(),
+export const fromSchema = z.strictObject({ source: text, since: instant.optional() });
+
+/** Those that a source of files adds, beside the formats' own. */
+export const filesSchema = z.strictObject({
   referenceFile: text.optional(),
-  listEvery: z.union([z.literal('off'), duration], 'must be a duration such as 1h, or off').prefault('1h'),
-  settle: duration.prefault('1m'),
+  listEvery: z
+    .union([z.literal('off'), duration.pipe(z.number().min(1000))], 'must be a duration such as 1h, or off')
+    .optional(),
+  settle: duration.optional(),
 });
+
+/** Those that a source of query results adds. */
+export const querySchema = z.strictObject({ lookback: duration.prefault('1h') });
 
 /** The keys of every sync's `to`. */
 export const toSchema = z.strictObject({

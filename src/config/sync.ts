@@ -1,15 +1,17 @@
 import type { z } from 'zod';
 import { DESTINATIONS, type DestinationType } from '../destinations/connectors.ts';
 import type { Traits } from '../destinations/destination.ts';
-import { type FormatSettings, formatSettings } from '../formats/settings.ts';
 import type { Fields } from '../prepare/field-settings.ts';
 import { SOURCES, type SourceType } from '../sources/connectors.ts';
+import { type From, readFrom } from './from.ts';
 import { type Deferred, notOneOf, type Reader } from './reader.ts';
-import { fromSchema, type notifySchema, syncSchema, type Threshold, toSchema } from './schema.ts';
+import { type notifySchema, type Schedule, syncSchema, type Threshold, toSchema } from './schema.ts';
 
 export interface SourceEntry {
   readonly name: string;
   readonly type: SourceType;
+  /** Where relative paths in the connection start. */
+  readonly folder: string;
   readonly connection: Deferred<unknown>;
 }
 
@@ -21,12 +23,10 @@ export interface DestinationEntry {
 }
 
 /** A sync's settings, with every default applied. Durations are milliseconds. */
-export interface Sync extends Omit<z.output<typeof fromSchema>, 'source'> {
+export interface Sync extends From {
   readonly name: string;
   readonly source: SourceEntry;
-  /** The source's own keys under `from`. */
-  readonly selection: unknown;
-  readonly format: FormatSettings;
+  readonly schedule: Schedule | undefined;
   readonly fields: Fields;
   readonly destination: DestinationEntry;
   /** The destination's own keys under `to`. */
@@ -64,11 +64,7 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
   if (!source || !destination) return undefined;
 
   const connector = DESTINATIONS[destination.type];
-  const from = reader.readShared([...path, 'from'], settings.from, {
-    common: fromSchema,
-    format: formatSettings,
-    selection: SOURCES[source.type].selection,
-  });
+  const from = readFrom(reader, path, settings.from, SOURCES[source.type], settings.schedule);
   const to = reader.readShared([...path, 'to'], settings.to, { common: toSchema, target: connector.target });
   if (!destination.hashSalt && settings.fields.values().some(({ mask }) => mask)) {
     reader.refuse(['destinations', destination.name, 'hashSalt'], `is needed, because the sync ${name} masks a field`);
@@ -78,11 +74,10 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
   const traits = connector.traits(to.target);
   const ordered = settings.ordered ?? traits.orderMatters;
   return {
-    ...from.common,
+    ...from,
     name,
     source,
-    selection: from.selection,
-    format: from.format,
+    schedule: settings.schedule,
     fields: settings.fields,
     destination,
     target: to.target,

@@ -1,6 +1,6 @@
 import type { Reject } from '../prepare/prepared.ts';
 import { type Position, START } from '../rows/input.ts';
-import { append, appendRowsAfter, type RowSet, without } from './row-set.ts';
+import { type RowSet, union, without } from './row-set.ts';
 import type { Tracking } from './writer.ts';
 
 export interface Counts {
@@ -47,11 +47,12 @@ export function rowsRead({ delivered, unchanged, rejected }: Counts): number {
   return delivered + unchanged + rejected;
 }
 
+export function settledRows({ position, settled }: Progress): RowSet {
+  return union([[1, position.row]], settled);
+}
+
 /** Progress from which the input is read again, and only the rejected and the unread rows are sent. */
 export function reopen(progress: Progress, rejectedRows: readonly number[]): Progress {
-  const settled: [number, number][] = [];
-  append(settled, 1, progress.position.row);
-  appendRowsAfter(settled, progress.settled, progress.position.row);
   const rejected = progress.rejected - rejectedRows.length;
-  return { ...progress, position: START, settled: without(settled, rejectedRows), rejected };
+  return { ...progress, position: START, settled: without(settledRows(progress), rejectedRows), rejected };
 }

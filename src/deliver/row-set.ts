@@ -25,6 +25,16 @@ export function includes(set: RowSet, row: number): boolean {
   return false;
 }
 
+export function union(a: RowSet, b: RowSet): RowSet {
+  const both: [number, number][] = [];
+  for (const [first, last] of [...a, ...b].sort(([x], [y]) => x - y)) append(both, first, last);
+  return both;
+}
+
+export function sizeOf(set: RowSet): number {
+  return set.reduce((rows, [first, last]) => rows + last - first + 1, 0);
+}
+
 /** `rows` must be sorted, and lie in the set. */
 export function without(set: RowSet, rows: readonly number[]): RowSet {
   const rest: [number, number][] = [];

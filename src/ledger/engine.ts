@@ -7,6 +7,8 @@ export interface Engine {
   /** The database's clock in epoch milliseconds, which all workers share. */
   readonly now: RawBuilder<number>;
   readonly bytesType: RawBuilder<unknown>;
+  /** Ends a `create table` whose rows are only ever reached by their primary key. */
+  readonly clustered: RawBuilder<unknown>;
   /** Makes ready for migrations, and keeps other processes from migrating until this transaction ends. */
   lockSchema(tx: Kysely<unknown>): Promise<void>;
 }

@@ -8,6 +8,7 @@ import { isPostgresUrl } from './location.ts';
 import { MessageStore } from './messages.ts';
 import { migrate } from './migrations/index.ts';
 import { NoticeStore } from './notices.ts';
+import { QueryStore } from './queries.ts';
 import { RangeStore } from './ranges.ts';
 import { RejectStore } from './rejects.ts';
 import { ReplayStore } from './replays.ts';
@@ -35,6 +36,7 @@ export class Ledger {
   readonly waits: WaitStore;
   readonly notices: NoticeStore;
   readonly tracking: TrackingStore;
+  readonly queries: QueryStore;
   readonly budgets: BudgetStore;
   readonly #db: Db;
   readonly #engine: Engine;
@@ -56,6 +58,7 @@ export class Ledger {
     this.waits = new WaitStore(db, now);
     this.notices = new NoticeStore(db, now);
     this.tracking = new TrackingStore(db, now);
+    this.queries = new QueryStore(db, now);
     this.budgets = new BudgetStore(db, now);
   }
 

@@ -30,6 +30,7 @@ export function postgresEngine(url: string): Engine {
     isStored: true,
     now: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
     bytesType: sql`bytea`,
+    clustered: sql``,
     async lockSchema(tx: Kysely<unknown>): Promise<void> {
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
       const { rows } = await sql`select 1 from pg_namespace where nspname = 'headgate'`.execute(tx);

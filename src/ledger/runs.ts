@@ -73,11 +73,12 @@ export class RunStore extends Store {
     return (await query.execute()).map(toRun).reverse();
   }
 
-  async countByStatus(sync: string): Promise<Partial<Record<RunStatus, number>>> {
+  async countByStatus(sync: string, queuedSince?: number): Promise<Partial<Record<RunStatus, number>>> {
     const rows = await this.db
       .selectFrom('runs')
       .select(({ fn }) => ['status', fn.countAll<number>().as('count')])
       .where('sync', '=', sync)
+      .$if(queuedSince !== undefined, (query) => query.where('queuedAt', '>=', queuedSince as number))
       .groupBy('status')
       .execute();
     return Object.fromEntries(rows.map(({ status, count }) => [status, count]));

@@ -57,6 +57,7 @@ export function sqliteEngine(path: string): Engine {
     isStored: path !== IN_MEMORY,
     now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
     bytesType: sql`blob`,
+    clustered: sql`without rowid`,
     lockSchema: async (): Promise<void> => {},
   };
 }

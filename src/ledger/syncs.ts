@@ -4,7 +4,17 @@ import type { Tables } from './tables.ts';
 
 export type SyncRecord = Selectable<Tables['syncs']>;
 
-const TABLES_BY_SYNC = ['ignored', 'runs', 'versions', 'messages', 'waits', 'notices', 'told'] as const;
+const TABLES_BY_SYNC = [
+  'ignored',
+  'runs',
+  'versions',
+  'messages',
+  'waits',
+  'notices',
+  'told',
+  'queries',
+  'segments',
+] as const;
 const TABLES_BY_RUN = ['ranges', 'rejects', 'replays', 'tracking'] as const;
 
 export class SyncStore extends Store {

@@ -36,6 +36,8 @@ export interface Tables {
     name: string;
     state: SyncState;
     beganAt: number;
+    /** Data older than this is left to `backfill`, unless the config has a `since`. */
+    takesFrom: number;
     container: string;
     folder: string;
     queue: string;
@@ -95,6 +97,17 @@ export interface Tables {
     alerted: Generated<number>;
   };
   notices: { id: string; sync: string; content: string; sentAt: number | null };
+  queries: { runId: string; sync: string; chain: string; seq: number; detail: string };
+  segments: {
+    sync: string;
+    chain: string;
+    runId: string;
+    firstRow: number;
+    firstKey: string;
+    lastKey: string;
+    members: string;
+  };
+  memories: { space: string; kind: string; subject: string; expiresAt: number; entry: Uint8Array };
   told: { sync: string; key: string };
   tracking: { id: string; runId: string; records: string; createdAt: number };
   budgets: { key: string; bookedUntil: number };

@@ -1,6 +1,7 @@
 import { chunkRowsFor, deliver } from '../deliver/delivery.ts';
 import type { Pacer } from '../deliver/pacer.ts';
 import { type Checkpoint, type Progress, rowsRead } from '../deliver/progress.ts';
+import type { RowSet } from '../deliver/row-set.ts';
 import type { Writer } from '../deliver/writer.ts';
 import type { Load } from '../destinations/destination.ts';
 import { Fault } from '../fault.ts';
@@ -10,8 +11,8 @@ import { fieldsPlanOf } from '../prepare/plan.ts';
 import type { PreparePool } from '../prepare/pool.ts';
 import type { ThreadServer } from '../prepare/thread.ts';
 import type { SurveyedColumn } from '../rows/column-type.ts';
-import { referenceContent } from './blob-content.ts';
 import type { SyncContext } from './context.ts';
+import { referenceContent } from './glance.ts';
 import { reasonToHold } from './holds.ts';
 import type { Lease } from './lease.ts';
 import { type Ending, type Outcome, outcomeOf } from './outcome.ts';
@@ -31,6 +32,8 @@ export interface Machinery {
 export class Attempt {
   /** As last stored. */
   progress: Progress;
+  /** What a transactional writer says that earlier attempts committed. */
+  committed: RowSet | undefined;
   readonly #context: SyncContext;
   readonly #machinery: Machinery;
   readonly #lease: Lease;
@@ -94,6 +97,7 @@ export class Attempt {
       () => destination.open(this.#describe(thread), halt),
       halt,
     );
+    this.committed = writer.committed;
     const plan = { ...fieldsPlanOf(sync, run.origin === 'replay'), destination: sync.destination.type, encoderPlan };
     await thread.open(plan, run.progress.position, chunkRowsFor(sync.resendWindow, writer.limits));
     this.#gauges.stage = 'scan';

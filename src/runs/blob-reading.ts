@@ -1,8 +1,7 @@
 import { Fault } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { versionOf } from '../ledger/runs.ts';
+import { type Run, versionOf } from '../ledger/runs.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
-import type { RunStatus } from '../ledger/tables.ts';
 import type { Content } from '../prepare/content.ts';
 import type { FileSource, StoredFile } from '../sources/source.ts';
 import type { SyncContext } from './context.ts';
@@ -82,9 +81,10 @@ export class BlobReading implements Reading {
     };
   }
 
-  async conclude(ledger: Ledger, status: RunStatus): Promise<void> {
+  async conclude(ledger: Ledger, run: Run): Promise<{ isNews: boolean }> {
     const successor = this.#pinned?.successor;
-    if (successor && status === 'superseded') await handOver(ledger, this.#lease.run, successor);
+    if (successor && run.status === 'superseded') await handOver(ledger, run, successor);
+    return { isNews: true };
   }
 
   async #whyNeedless(source: PatientSource, file: StoredFile): Promise<'older' | 'unchanged' | undefined> {

@@ -3,23 +3,22 @@ import type { Sync } from '../config/sync.ts';
 import { DESTINATIONS } from '../destinations/connectors.ts';
 import type { Destination } from '../destinations/destination.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { SOURCES } from '../sources/connectors.ts';
-import type { FileSource } from '../sources/source.ts';
+import { SOURCES, type Source } from '../sources/connectors.ts';
 
 /** A sync with both its ends connected. */
-export interface Connected<S extends FileSource = FileSource> {
+export interface Connected<S extends Source = Source> {
   readonly sync: Sync;
   readonly source: S;
   readonly destination: Destination<unknown>;
 }
 
-export interface SyncContext<S extends FileSource = FileSource> extends Connected<S> {
+export interface SyncContext<S extends Source = Source> extends Connected<S> {
   readonly ledger: Ledger;
   readonly log: Logger;
 }
 
-export function connectSource({ source, selection }: Sync): Promise<FileSource> {
-  return SOURCES[source.type].connect(source.connection(), selection);
+export function connectSource({ source, selection }: Sync): Promise<Source> {
+  return SOURCES[source.type].connect(source.connection(), selection, source.folder);
 }
 
 /** Sends nothing yet. Throws a UsageError if a secret is not set. */

@@ -4,7 +4,7 @@ import { FOREIGN, NO_RUN } from '../ledger/messages.ts';
 import type { Run } from '../ledger/runs.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
 import { noticeOfForeignMessage, noticeOfRun } from '../notify/notice.ts';
-import type { FileVersion, IgnoreReason, Message } from '../sources/source.ts';
+import type { EventQueue, FileVersion, IgnoreReason, Message } from '../sources/source.ts';
 import type { SyncContext } from './context.ts';
 import { OVERWRITTEN } from './pinned-file.ts';
 import { isOlderThanSync } from './registration.ts';
@@ -54,11 +54,12 @@ async function recordMessages(ledger: Ledger, sync: Sync, messages: readonly Mes
 
 /** Receives one batch of messages and records what they announce. Returns how many were not known before. */
 export async function receiveEvents(
-  { sync, source, ledger }: SyncContext,
+  { sync, ledger }: SyncContext,
+  queue: EventQueue,
   record: SyncRecord,
   signal: AbortSignal,
 ): Promise<number> {
-  const received = await source.queue.receive(signal);
+  const received = await queue.receive(signal);
   if (received.length === 0) return 0;
   const messages = received.map((message): Message => {
     const isOld = (event: FileVersion | IgnoreReason): boolean =>
@@ -82,10 +83,12 @@ export async function deleteMessages(
   signal: AbortSignal,
   runId?: string,
 ): Promise<void> {
+  const queue = source.kind === 'files' && source.queue;
+  if (!queue) return;
   const messages = await ledger.messages.deletable(sync.name, runId);
   while (messages.length > 0) {
     const batch = messages.splice(0, DELETES_AT_ONCE);
-    await Promise.all(batch.map((message) => source.queue.delete(message, signal)));
+    await Promise.all(batch.map((message) => queue.delete(message, signal)));
     await ledger.transaction((tx) => tx.messages.remove(sync.name, batch));
   }
 }

@@ -2,7 +2,7 @@ import type { Sync } from '../config/sync.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
 import type { KnownVersion, Seen } from '../ledger/versions.ts';
-import type { Page, StoredFile } from '../sources/source.ts';
+import type { FileSource, Page, StoredFile } from '../sources/source.ts';
 import type { SyncContext } from './context.ts';
 import { isOlderThanSync } from './registration.ts';
 import { queueVersions } from './versions.ts';
@@ -10,7 +10,8 @@ import { queueVersions } from './versions.ts';
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 /** The file may still be being written. Its time is rounded down, so it may be up to a second younger than it seems. */
-export function isUnsettled(file: StoredFile, { settle }: Sync, { now }: Page): boolean {
+export function isUnsettled(file: StoredFile, { settle, trustsMd5 }: Sync, { now }: Page): boolean {
+  if (trustsMd5 && file.md5 !== null && file.size > 0) return file.incomplete;
   return file.incomplete || (settle > 0 && now - file.modifiedAt <= settle);
 }
 
@@ -48,14 +49,14 @@ export function isListingDue({ listMarker, listDueAt }: SyncRecord): boolean {
   return listMarker !== null || listDueAt <= Date.now();
 }
 
-/** When a sync that has just become active lists its folder. */
-export function firstListingAt({ listEvery }: Sync): number {
-  return listEvery === 'off' ? NEVER : 0;
+/** When a sync that has just become active looks for new data. */
+export function firstListingAt({ listEvery, schedule }: Sync): number {
+  return listEvery === 'off' && !schedule ? NEVER : 0;
 }
 
 /** Lists one page of the folder, and queues what is new. The place is kept in the ledger, so any worker can go on. */
 export async function listPage(
-  { sync, source, ledger }: SyncContext,
+  { sync, source, ledger }: SyncContext<FileSource>,
   record: SyncRecord,
   signal: AbortSignal,
 ): Promise<void> {

@@ -7,6 +7,7 @@ import { BlobReading } from './blob-reading.ts';
 import type { SyncContext } from './context.ts';
 import { Lease } from './lease.ts';
 import type { Ending } from './outcome.ts';
+import { QueryReading } from './query-reading.ts';
 import type { Reading } from './reading.ts';
 import { bindingOf, requireBinding } from './registration.ts';
 import { replayReading } from './replay-reading.ts';
@@ -22,7 +23,9 @@ export interface Supervision {
 
 function readingFor(context: SyncContext, record: SyncRecord, lease: Lease, trouble: Trouble): Reading {
   if (lease.run.origin === 'replay') return replayReading(context.ledger, lease.run);
-  return new BlobReading(context, record, lease, trouble);
+  const { source } = context;
+  if (source.kind === 'query') return new QueryReading({ ...context, source }, lease, trouble);
+  return new BlobReading({ ...context, source }, record, lease, trouble);
 }
 
 /** Stores the outcome together with all that follows from it. A run that was dismissed meanwhile stays so. */
@@ -41,10 +44,10 @@ async function conclude(
   const finishedAt = status === 'queued' || status === 'held' ? null : Date.now();
   const changes = { status, error, finishedAt, offeredAt: 0 };
   if (!(await ledger.runs.update(run.id, changes, { statuses: ['running'] }))) return;
-  await attempt.reading.conclude(ledger, status);
-  const { progress } = attempt;
-  const reasons = progress.rejected > 0 && finishedAt ? await ledger.rejects.countByCode(run.id) : [];
-  const notice = noticeOfRun(sync, { ...run, ...changes, progress }, reasons);
+  const ended = { ...run, ...changes, progress: attempt.progress };
+  const reasons = ended.progress.rejected > 0 && finishedAt ? await ledger.rejects.countByCode(run.id) : [];
+  const { isNews } = await attempt.reading.conclude(ledger, ended, attempt.committed);
+  const notice = isNews && noticeOfRun(sync, ended, reasons);
   if (notice) await ledger.notices.add(sync.name, notice);
 }
 

@@ -7,6 +7,7 @@ import { type Offer, offerRuns } from './dispatch.ts';
 import { reviewWaits } from './incidents.ts';
 import { deleteMessages, receiveEvents } from './intake.ts';
 import { isListingDue, listPage } from './listing.ts';
+import { queueNextQuery } from './query-runs.ts';
 import { bindingOf, type LedgerMark, recordOf, requireBinding } from './registration.ts';
 import { isPassing, Trouble } from './trouble.ts';
 
@@ -15,12 +16,16 @@ export interface PollRequest {
   readonly mark: LedgerMark;
   /** The lasting waits, for the workflow's status query. */
   readonly waitingFor: readonly string[];
+  /** When its schedule ends. */
+  readonly endsAt?: number;
 }
 
 /** What the sync's workflow is to do next. */
 export interface Work extends PollRequest {
   readonly offers: readonly Offer[];
   readonly mail: boolean;
+  /** The schedule has ended, and its last run too. */
+  readonly hasEnded?: boolean;
 }
 
 const RECEIVE_EVERY_MS = 1000;
@@ -73,7 +78,10 @@ export class Poller {
   }
 
   /** Returns when there is work, or when a newer poll has taken over. */
-  async poll({ mark, waitingFor: known }: PollRequest, signal: AbortSignal): Promise<Work> {
+  async poll(
+    { mark, waitingFor: known, endsAt = Number.POSITIVE_INFINITY }: PollRequest,
+    signal: AbortSignal,
+  ): Promise<Work> {
     const { ledger, sync } = this.#context;
     const token = randomUUID();
     const startedAt = Date.now();
@@ -93,7 +101,8 @@ export class Poller {
       const mail = await claimMail(ledger, record);
       const isNews = present.revision > mark.revision || waitingFor.join() !== known.join();
       const isOver = Date.now() - startedAt > (isNews ? NEWS_LAG_MS : LONGEST_POLL_MS);
-      if (offers.length > 0 || mail || isOver) return { offers, mail, mark: present, waitingFor };
+      const hasEnded = record.state === 'active' && Date.now() > endsAt && !isBusy && !isListingDue(record);
+      if (offers.length > 0 || mail || isOver || hasEnded) return { offers, mail, mark: present, waitingFor, hasEnded };
       if (isCaughtUp) await sleep(isBusy ? LOOK_EVERY_MS : RECEIVE_EVERY_MS / 2, this.#bell.signal);
     }
   }
@@ -101,15 +110,19 @@ export class Poller {
   /** Takes one step through the queue and one through the folder. Says whether both are exhausted. */
   async #findFiles(record: SyncRecord, signal: AbortSignal): Promise<boolean> {
     requireBinding(record, bindingOf(this.#context));
+    const { source } = this.#context;
+    if (source.kind === 'query')
+      return !isListingDue(record) || !(await queueNextQuery({ ...this.#context, source }, record));
     let isCaughtUp = true;
     await this.#receiving.run(async () => {
-      if ((await receiveEvents(this.#context, record, signal)) > 0) isCaughtUp = false;
+      if (!source.queue) return;
+      if ((await receiveEvents(this.#context, source.queue, record, signal)) > 0) isCaughtUp = false;
       else this.#receiving.dueAt = Date.now() + RECEIVE_EVERY_MS - LOOK_EVERY_MS;
       await deleteMessages(this.#context, signal);
     });
     if (!isListingDue(record)) return isCaughtUp;
     await this.#listing.run(async () => {
-      await listPage(this.#context, record, signal);
+      await listPage({ ...this.#context, source }, record, signal);
       isCaughtUp = false;
     });
     return isCaughtUp;

@@ -1,5 +1,6 @@
+import type { RowSet } from '../deliver/row-set.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { RunStatus } from '../ledger/tables.ts';
+import type { Run } from '../ledger/runs.ts';
 import type { Content } from '../prepare/content.ts';
 import type { Ending } from './outcome.ts';
 
@@ -13,6 +14,9 @@ export interface Reading {
   endingAfterFailure?(): Ending | undefined;
   /** The work of storing what has been learnt since the last call. It is done before the rows concerned are sent. */
   takeFindings?(): LedgerWork;
-  /** Is done in the transaction that stores the run's status. */
-  conclude(ledger: Ledger, status: RunStatus): Promise<void>;
+  /**
+   * Is done in the transaction that stores the run's status. `committed` is what a transactional writer has reported.
+   * An outcome that is not news gets no email.
+   */
+  conclude(ledger: Ledger, run: Run, committed: RowSet | undefined): Promise<{ isNews: boolean }>;
 }

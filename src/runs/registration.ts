@@ -21,6 +21,10 @@ export function bindingOf({ sync, destination }: Connected): Binding {
   return { ...placeOf(sync), destination: destination.identity };
 }
 
+function routeOf({ container, folder, destination }: Binding): string {
+  return `${container}/${folder} to ${destination}`;
+}
+
 function choices(name: string): string {
   return `Run \`headgate start ${name} --adopt\` to go on from this ledger's history, or \`--fresh\` to erase it and begin anew.`;
 }
@@ -56,9 +60,7 @@ export async function recordOf(
 
 /** Another queue is no change: the history is of files, not of events. */
 export function requireBinding(record: SyncRecord, binding: Binding): void {
-  const [was, is] = [record, binding].map(
-    ({ container, folder, destination }) => `${container}/${folder} to ${destination}`,
-  );
+  const [was, is] = [routeOf(record), routeOf(binding)];
   if (was === is) return;
   throw new Fault(
     'wait',
@@ -75,8 +77,10 @@ export async function refuseNamesake(
   { ignoreStopped = false } = {},
 ): Promise<void> {
   const { name } = connected.sync;
+  const binding = bindingOf(connected);
   for (const other of await ledger.syncs.all()) {
-    const reason = !configured.has(other.name) && rivalry(placeOf(connected.sync), other);
+    const isTwin = routeOf(other) === routeOf(binding) && `both load ${routeOf(other)}.`;
+    const reason = !configured.has(other.name) && (rivalry(binding, other) ?? isTwin);
     if (!reason || (ignoreStopped && other.state === 'stopped')) continue;
     throw new Fault(
       'fail',
@@ -90,10 +94,17 @@ export async function refuseNamesake(
 export async function begin(ledger: Ledger, connected: Connected, askedAt: number, signal: AbortSignal): Promise<void> {
   const sourceNow = await connected.source.now(signal);
   const beganAt = sourceNow - Math.max(0, Math.floor((Date.now() - askedAt) / 1000) * 1000);
-  await ledger.syncs.begin({ name: connected.sync.name, state: 'stopped', beganAt, ...bindingOf(connected) });
+  const { name, since, schedule } = connected.sync;
+  const takesFrom = since ?? (schedule ? 0 : beganAt);
+  await ledger.syncs.begin({ name, state: 'stopped', beganAt, takesFrom, ...bindingOf(connected) });
 }
 
-/** The source's times have one-second steps, and a file whose age is in doubt loads. */
-export function isOlderThanSync(modifiedAt: number, sync: Sync, { beganAt }: Pick<SyncRecord, 'beganAt'>): boolean {
-  return modifiedAt < Math.floor((sync.since ?? beganAt) / 1000) * 1000;
+/** The source's times have one-second steps, and a file whose age is in doubt loads. No record: it has not begun. */
+export function isOlderThanSync(
+  modifiedAt: number,
+  { since, schedule }: Sync,
+  record: SyncRecord | undefined,
+): boolean {
+  const takesFrom = since ?? record?.takesFrom ?? (schedule ? 0 : Number.POSITIVE_INFINITY);
+  return modifiedAt < Math.floor(takesFrom / 1000) * 1000;
 }

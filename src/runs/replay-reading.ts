@@ -19,8 +19,9 @@ export function replayNameOf(run: Run): string {
 export function replayReading(ledger: Ledger, { id, file }: Run): Reading {
   return {
     open: async () => ({ name: file, format: FORMAT, bytes: await ledger.replays.open(id) }),
-    async conclude(tx, status): Promise<void> {
+    async conclude(tx, { status }): Promise<{ isNews: boolean }> {
       if (status === 'success' || status === 'partial') await tx.replays.remove(id);
+      return { isNews: true };
     },
   };
 }

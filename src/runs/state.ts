@@ -4,6 +4,7 @@ import type { SyncRecord } from '../ledger/syncs.ts';
 import type { SyncState } from '../ledger/tables.ts';
 import { RUN_PARTS } from '../ledger/waits.ts';
 import type { SyncContext } from './context.ts';
+import { refusePast } from './first-run.ts';
 import { firstListingAt } from './listing.ts';
 import { begin, bindingOf, type LedgerMark, recordOf, refuseNamesake, requireBinding } from './registration.ts';
 
@@ -14,6 +15,8 @@ export interface StateChange {
   readonly mark?: LedgerMark;
   /** When the sync was started, which counts as its beginning if it has none yet. */
   readonly startedAt: number;
+  /** The first run may send the past. */
+  readonly all?: boolean;
 }
 
 function markOf(ledger: Ledger, { revision }: SyncRecord): LedgerMark {
@@ -23,12 +26,13 @@ function markOf(ledger: Ledger, { revision }: SyncRecord): LedgerMark {
 export async function activate(
   context: SyncContext,
   configured: ReadonlyMap<string, Sync>,
-  { mark, startedAt }: StateChange,
+  { mark, startedAt, all }: StateChange,
   signal: AbortSignal,
-): Promise<LedgerMark> {
+): Promise<{ mark: LedgerMark; beganAt: number }> {
   const { ledger, sync } = context;
   if (!(await recordOf(ledger, sync.name, mark))) {
     await refuseNamesake(ledger, context, configured);
+    if (!all) await refusePast(context, signal);
     await begin(ledger, context, startedAt, signal);
   }
   const record = (await ledger.syncs.get(sync.name)) as SyncRecord;
@@ -37,7 +41,7 @@ export async function activate(
   const listing = record.state !== 'active' && { listDueAt: firstListingAt(sync) };
   await ledger.syncs.update(sync.name, { state: 'active', queue: binding.queue, ...listing });
   await ledger.leases.withdrawOffers(sync.name);
-  return markOf(ledger, record);
+  return { mark: markOf(ledger, record), beganAt: record.beganAt };
 }
 
 /** Files in flight notice this in the ledger, and halt. It needs no config, so a sync that was removed can be stopped. */

@@ -2,11 +2,13 @@
 export interface Place {
   readonly container: string;
   readonly folder: string;
+  /** Empty for a scheduled sync. */
   readonly queue: string;
 }
 
-/** Why two syncs cannot both read where they do, if they cannot. */
+/** Why two event syncs cannot both read where they do, if they cannot. */
 export function rivalry(a: Place, b: Place): string | undefined {
+  if (!a.queue || !b.queue) return undefined;
   if (a.queue === b.queue) {
     return `both read the queue ${a.queue}, so each would take the other's events. Give each its own queue.`;
   }

@@ -46,7 +46,8 @@ export interface EventQueue {
 /** One sync's folder. Every method but `check` throws a Fault. */
 export interface FileSource {
   readonly kind: 'files';
-  readonly queue: EventQueue;
+  /** A scheduled sync has none. */
+  readonly queue: EventQueue | undefined;
   now(signal: AbortSignal): Promise<number>;
   list(marker: string | null, signal: AbortSignal): Promise<Page>;
   /** `undefined` when there is no such file. */

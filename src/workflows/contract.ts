@@ -3,6 +3,7 @@ import type { SyncState } from '../ledger/tables.ts';
 import type { LedgerMark } from '../runs/registration.ts';
 
 export const SYNC_WORKFLOW = 'syncWorkflow';
+export const SCHEDULED_WORKFLOW = 'scheduledWorkflow';
 export const SIGNALS = { pause: 'paused', resume: 'active', stop: 'stopped' } as const satisfies Record<
   string,
   SyncState
@@ -18,9 +19,11 @@ export interface Obstacle extends Problem {
   readonly since: number;
 }
 
-/** Users give only `sync`. The rest is what one run of the workflow passes to the next. */
+/** Users give `sync`, and maybe `all`. The rest is what one run of the workflow passes to the next. */
 export interface SyncInput {
   readonly sync: string;
+  /** The first run of a scheduled sync may send past events, purchases, Canvas triggers or deletes. */
+  readonly all?: boolean;
   readonly wanted?: SyncState;
   readonly mark?: LedgerMark;
   readonly startedAt?: number;

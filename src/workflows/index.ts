@@ -1,2 +1,3 @@
 export { fileWorkflow } from './file.ts';
+export { scheduledWorkflow } from './scheduled.ts';
 export { syncWorkflow } from './sync.ts';

@@ -30,5 +30,12 @@ export const { loadFile } = proxyActivities<Activities>({
   summary: 'Inspect, download, parse, validate and push',
 });
 
+export const { runScheduled } = proxyActivities<Activities>({
+  startToCloseTimeout: '365d',
+  heartbeatTimeout: '30s',
+  retry: { initialInterval: '500ms', maximumInterval: '10s' },
+  summary: 'Look for new data, and wait until it has loaded',
+});
+
 // A message that is not deleted now is deleted by the next poll.
 export const { deleteMessage } = proxyLocalActivities<Activities>({ startToCloseTimeout: '5s', retry: ONCE });

@@ -41,9 +41,11 @@ export async function syncWorkflow(input: SyncInput): Promise<SyncWorkflowStatus
 class SyncLoop {
   readonly #sync: string;
   readonly #startedAt: number;
+  readonly #all: boolean | undefined;
+  #endsAt: number | undefined;
   #wanted: SyncState;
   #state: SyncState | undefined;
-  /** False after a failure, until the worker and the ledger have been seen to work again. */
+  /** False after a signal or a failure, until the worker and the ledger have been seen to work again. */
   #isSound = false;
   #mark: LedgerMark | undefined;
   #filesStarted: number;
@@ -52,9 +54,10 @@ class SyncLoop {
   #polling: CancellationScope | undefined;
   #emailsInFlight = 0;
 
-  constructor({ sync, wanted = 'active', mark, startedAt, filesStarted = 0, obstacle }: SyncInput) {
+  constructor({ sync, all, wanted = 'active', mark, startedAt, filesStarted = 0, obstacle }: SyncInput) {
     this.#sync = sync;
     this.#startedAt = startedAt ?? workflowInfo().startTime.getTime();
+    this.#all = all;
     this.#wanted = wanted;
     this.#mark = mark;
     this.#filesStarted = filesStarted;
@@ -73,8 +76,10 @@ class SyncLoop {
   }
 
   want(state: SyncState): void {
-    if (this.#wanted === state || this.#wanted === 'stopped') return;
+    if (this.#wanted === 'stopped') return;
     this.#wanted = state;
+    // Entering the same state again picks up an edited schedule.
+    this.#isSound = false;
     this.#polling?.cancel();
   }
 
@@ -82,7 +87,7 @@ class SyncLoop {
     while (this.#state !== 'stopped') {
       if (workflowInfo().continueAsNewSuggested && this.#emailsInFlight === 0) await this.#continueAsNew();
       try {
-        await (this.#isSound && this.#state === this.#wanted ? this.#poll() : this.#enter(this.#wanted));
+        await (this.#isSound ? this.#poll() : this.#enter(this.#wanted));
       } catch (error) {
         if (!isCancellation(error)) await this.#recover(error);
       }
@@ -93,10 +98,17 @@ class SyncLoop {
   }
 
   async #enter(state: SyncState): Promise<void> {
-    this.#mark =
-      (await enterState({ sync: this.#sync, state, mark: this.#mark, startedAt: this.#startedAt })) ?? undefined;
-    this.#state = state;
     this.#isSound = true;
+    const entered = await enterState({
+      sync: this.#sync,
+      state,
+      mark: this.#mark,
+      startedAt: this.#startedAt,
+      all: this.#all,
+    });
+    this.#mark = entered.mark;
+    this.#endsAt = entered.endsAt;
+    this.#state = state;
     this.#obstacle = undefined;
     this.#waitingFor = [];
   }
@@ -104,11 +116,14 @@ class SyncLoop {
   async #poll(): Promise<void> {
     const mark = this.#mark;
     // Paused before it had begun.
-    if (!mark) return condition(() => this.#wanted !== this.#state);
+    if (!mark) return condition(() => !this.#isSound);
     this.#polling = new CancellationScope();
-    const work = await this.#polling.run(() => pollQueue({ sync: this.#sync, mark, waitingFor: this.#waitingFor }));
+    const work = await this.#polling.run(() =>
+      pollQueue({ sync: this.#sync, mark, waitingFor: this.#waitingFor, endsAt: this.#endsAt }),
+    );
     this.#mark = work.mark;
     this.#waitingFor = work.waitingFor;
+    if (work.hasEnded && this.#isSound) this.want('stopped');
     if (work.mail) void this.#sendEmails();
     await Promise.all(work.offers.map((offer) => this.#startFile(offer, mark.ledger)));
   }
@@ -151,6 +166,7 @@ class SyncLoop {
   #continueAsNew(): Promise<never> {
     return continueAsNew<typeof syncWorkflow>({
       sync: this.#sync,
+      all: this.#all,
       wanted: this.#wanted,
       mark: this.#mark,
       startedAt: this.#startedAt,

@@ -61,7 +61,7 @@ class SyncHandle {
       this.world.id,
       this.folder + file,
       Buffer.from(content),
-      event ? this.name : undefined,
+      event && !this.settings.schedule ? this.name : undefined,
       options,
     );
   }
@@ -143,9 +143,9 @@ export class World {
 
   async addSync(label, { from, to, notify, ...rest } = {}) {
     const sync = new SyncHandle(this, `${label}-${this.id}`, `${label}/`);
-    await sync.queue.create();
+    if (!rest.schedule) await sync.queue.create();
     this.config.syncs[sync.name] = {
-      from: { source: 'lake', queue: sync.name, folder: sync.folder, ...from },
+      from: { source: 'lake', ...(!rest.schedule && { queue: sync.name }), folder: sync.folder, ...from },
       to: { destination: 'braze', dataType: 'attributes', ...to },
       notify: { emails: ['data@example.com'], ...notify },
       ...rest,

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { type Kysely, type RawBuilder, sql } from 'kysely';
+import { type Kysely, sql } from 'kysely';
+import type { Engine } from '../engine.ts';
 
-export async function createTables(db: Kysely<unknown>, bytesType: RawBuilder<unknown>): Promise<void> {
+export async function createTables(db: Kysely<unknown>, { bytesType, clustered }: Engine): Promise<void> {
   const statements = [
     sql`create table ledger (id text primary key)`,
     sql`insert into ledger (id) values (${randomUUID()})`,
     sql`create table syncs (
-      name text primary key, state text not null, began_at bigint not null,
+      name text primary key, state text not null, began_at bigint not null, takes_from bigint not null,
       container text not null, folder text not null, queue text not null, destination text not null,
       revision bigint not null default 0, poller text,
       list_marker text, list_due_at bigint not null default 0, list_started_at bigint not null default 0,
@@ -42,6 +43,16 @@ export async function createTables(db: Kysely<unknown>, bytesType: RawBuilder<un
       since bigint not null, urgent integer not null, alerted integer not null default 0, primary key (sync, part))`,
     sql`create table notices (id text primary key, sync text not null, content text not null, sent_at bigint)`,
     sql`create index notices_by_sync on notices (sync, sent_at)`,
+    sql`create table queries (
+      run_id text primary key, sync text not null, chain text not null, seq bigint not null, detail text not null)`,
+    sql`create index queries_by_sync on queries (sync, seq)`,
+    sql`create table segments (
+      sync text not null, chain text not null, run_id text not null, first_row bigint not null,
+      first_key text not null, last_key text not null, members text not null, primary key (run_id, first_row))`,
+    sql`create index segments_by_key on segments (sync, chain, last_key, first_key, run_id)`,
+    sql`create table memories (
+      space text not null, kind text not null, subject text not null, expires_at bigint not null,
+      entry ${bytesType} not null, primary key (space, kind, subject)) ${clustered}`,
     sql`create table told (sync text not null, key text not null, primary key (sync, key))`,
     sql`create table tracking (
       id text not null, run_id text not null, records text not null, created_at bigint not null,

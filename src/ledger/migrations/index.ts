@@ -6,7 +6,7 @@ import { createTables } from './001-initial.ts';
 type Migration = (db: Kysely<unknown>, engine: Engine) => Promise<void>;
 
 /** A ledger's format version is how many of these it has had. Never change a released one. */
-const MIGRATIONS: readonly Migration[] = [(db, engine) => createTables(db, engine.bytesType)];
+const MIGRATIONS: readonly Migration[] = [createTables];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
 

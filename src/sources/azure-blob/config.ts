@@ -51,7 +51,10 @@ function asFolder(path: string): string {
 }
 
 export const azureSelection = z.strictObject({
-  queue: z.string().regex(/^[a-z0-9][a-z0-9-]{2,62}$/, 'must be a queue name: lower-case letters, digits and hyphens'),
+  queue: z
+    .string()
+    .regex(/^[a-z0-9][a-z0-9-]{2,62}$/, 'must be a queue name: lower-case letters, digits and hyphens')
+    .optional(),
   folder: z.string().transform(asFolder).prefault(''),
   pattern: text.optional(),
   visibilityTimeout: duration
@@ -69,5 +72,5 @@ export function accountOf({ account, connectionString = '' }: AzureConnection): 
 
 export function azurePlace(connection: AzureConnection, { folder, queue }: AzureSelection): Place {
   const account = accountOf(connection) ?? 'devstoreaccount1';
-  return { container: `${account}/${connection.container}`, folder, queue: `${account}/${queue}` };
+  return { container: `${account}/${connection.container}`, folder, queue: queue ? `${account}/${queue}` : '' };
 }

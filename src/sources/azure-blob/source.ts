@@ -32,9 +32,9 @@ function storedFile(name: string, properties: Properties): StoredFile {
 /** Every call here is one that the three read-only roles allow. */
 export class AzureBlobSource implements FileSource {
   readonly kind = 'files';
-  readonly queue: EventQueue;
+  readonly queue: EventQueue | undefined;
   readonly #container: ContainerClient;
-  readonly #queueClient: QueueClient;
+  readonly #queueClient: QueueClient | undefined;
   readonly #folder: string;
   readonly #filter: NameFilter;
 
@@ -42,14 +42,14 @@ export class AzureBlobSource implements FileSource {
     try {
       const { blobs, queues } = createClients(connection);
       this.#container = blobs.getContainerClient(connection.container);
-      this.#queueClient = queues.getQueueClient(selection.queue);
+      this.#queueClient = selection.queue === undefined ? undefined : queues.getQueueClient(selection.queue);
     } catch (error) {
       throw new UsageError(`The Azure source cannot be used: ${messageOf(error)}`);
     }
     this.#folder = selection.folder;
     this.#filter = nameFilter(selection);
     const scope = { account: accountOf(connection), container: connection.container, filter: this.#filter };
-    this.queue = eventQueue(this.#queueClient, selection.visibilityTimeout, scope);
+    this.queue = this.#queueClient && eventQueue(this.#queueClient, selection.visibilityTimeout, scope);
   }
 
   async now(signal: AbortSignal): Promise<number> {
@@ -97,17 +97,18 @@ export class AzureBlobSource implements FileSource {
   }
 
   check(signal: AbortSignal): Promise<Finding[]> {
-    return Promise.all([
-      probe('container', async () => {
-        await this.now(signal);
-        return `${this.#container.containerName} can be read`;
-      }),
-      probe('queue', async () => {
-        const queue = await callAzure(ROLES.queue, signal, (options) => this.#queueClient.getProperties(options));
-        // Deleting a message that does not exist proves the role, and takes nothing from the queue.
-        await this.queue.delete(NO_MESSAGE, signal);
-        return `${this.#queueClient.name} can be processed; messages in it: ${queue.approximateMessagesCount}`;
-      }),
-    ]);
+    const [client, { queue }] = [this.#queueClient, this];
+    const container = probe('container', async () => {
+      await this.now(signal);
+      return `${this.#container.containerName} can be read`;
+    });
+    if (!client || !queue) return Promise.all([container]);
+    const messages = probe('queue', async () => {
+      const properties = await callAzure(ROLES.queue, signal, (options) => client.getProperties(options));
+      // Deleting a message that does not exist proves the role, and takes nothing from the queue.
+      await queue.delete(NO_MESSAGE, signal);
+      return `${client.name} can be processed; messages in it: ${properties.approximateMessagesCount}`;
+    });
+    return Promise.all([container, messages]);
   }
 }

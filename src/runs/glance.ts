@@ -2,7 +2,10 @@ import { placeOf } from '../config/config.ts';
 import type { Sync } from '../config/sync.ts';
 import { Fault } from '../fault.ts';
 import type { FileContent } from '../prepare/content.ts';
+import type { Table } from '../rows/table.ts';
+import type { QuerySource } from '../sources/query-source.ts';
 import type { FileSource, StoredFile } from '../sources/source.ts';
+import { ResultTable } from './result-table.ts';
 
 /** A blob that is only looked at: for a preview, or as a reference. */
 export function blobContent({ format }: Sync, source: FileSource, file: StoredFile, signal: AbortSignal): FileContent {
@@ -12,6 +15,12 @@ export function blobContent({ format }: Sync, source: FileSource, file: StoredFi
     return bytes;
   }
   return { name: file.name, format, bytes: { size: file.size, read } };
+}
+
+/** The first rows of a table, for a preview. */
+export async function queryContent(source: QuerySource, rows: number, signal: AbortSignal): Promise<Table> {
+  const result = await source.query({}, signal, rows);
+  return new ResultTable(result, { page: (index) => source.page(result, index, signal) });
 }
 
 /** Its name may be given with or without the sync's folder. */

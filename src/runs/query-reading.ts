@@ -1,0 +1,115 @@
+import { settledRows } from '../deliver/progress.ts';
+import { includes, type RowSet, sizeOf, union } from '../deliver/row-set.ts';
+import { Fault } from '../fault.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { type Query, REGULAR } from '../ledger/queries.ts';
+import type { Run } from '../ledger/runs.ts';
+import type { Table } from '../rows/table.ts';
+import type { QuerySource } from '../sources/query-source.ts';
+import type { SyncContext } from './context.ts';
+import type { Lease } from './lease.ts';
+import type { Ending } from './outcome.ts';
+import { queryAgain, watermarkAfter } from './query-runs.ts';
+import type { Reading } from './reading.ts';
+import { keyOf, RESULT_EXPIRED, ResultTable, type Span } from './result-table.ts';
+import type { Trouble } from './trouble.ts';
+
+const EARLIEST = -(2n ** 70n);
+
+export function notIncremental(): Fault {
+  return new Fault(
+    'wait',
+    'no_updated_at',
+    'The source has no UPDATED_AT column, so every run would send all its rows again, and these would count twice. Read a view that has one, or name the column with `updatedAt`.',
+  );
+}
+
+/** Runs a query once, and reads its result, which any later attempt can go on reading. */
+export class QueryReading implements Reading {
+  readonly #context: SyncContext<QuerySource>;
+  readonly #lease: Lease;
+  readonly #trouble: Trouble;
+  readonly #earlier = new Map<string, Query>();
+  #isIncremental = false;
+  #table: ResultTable | undefined;
+
+  constructor(context: SyncContext<QuerySource>, lease: Lease, trouble: Trouble) {
+    this.#context = context;
+    this.#lease = lease;
+    this.#trouble = trouble;
+  }
+
+  async open(signal: AbortSignal): Promise<Table> {
+    const { sync, source, ledger } = this.#context;
+    const query = await ledger.queries.get(this.#lease.run.id);
+    const result = await this.#trouble.outlast(async () => {
+      this.#isIncremental = await source.isIncremental(signal);
+      if (!this.#isIncremental && !sync.traits.repeatIsHarmless) throw notIncremental();
+      return query.result ?? source.query(query.range, signal);
+    }, signal);
+    if (!query.result) await this.#lease.write((tx) => tx.queries.put(sync.name, { ...query, result }));
+    this.#table = new ResultTable(result, {
+      page: (index) => this.#trouble.outlast(() => source.page(result, index, signal), signal),
+      seen: (span) => this.#seenIn(query, span),
+      record: (segment) =>
+        this.#lease.write((tx) => tx.queries.addSegment(sync.name, query.chain, { ...segment, runId: query.runId })),
+    });
+    return this.#table;
+  }
+
+  endingAfterFailure(): Ending | undefined {
+    return this.#table?.hasExpired ? { kind: 'superseded', problem: RESULT_EXPIRED } : undefined;
+  }
+
+  async conclude(ledger: Ledger, run: Run, committed: RowSet | undefined): Promise<{ isNews: boolean }> {
+    if (run.finishedAt === null) return { isNews: true };
+    const query = { ...(await ledger.queries.get(run.id)), done: union(settledRows(run.progress), committed ?? []) };
+    await ledger.queries.put(run.sync, query);
+    if (run.status === 'superseded')
+      return { isNews: await this.#replaceExpired(ledger, run, committed ? 0 : sizeOf(run.progress.inDoubt)) };
+    // The next turn of the schedule tries the same rows again, and may fail in the same way.
+    if (run.status === 'failed') {
+      const [lastLoaded] = await ledger.runs.find(run.sync, { statuses: ['success', 'partial'], limit: 1 });
+      return { isNews: await ledger.notices.isNews(run.sync, `query ${run.error?.code} after ${lastLoaded?.id}`) };
+    }
+    await this.#moveWatermark(ledger, run.sync, query);
+    return { isNews: query.done.length > 0 };
+  }
+
+  async #seenIn(query: Query, { firstKey, lastKey }: Span): Promise<Set<string>> {
+    const { sync, ledger } = this.#context;
+    const seen = new Set<string>();
+    for (const { runId, firstRow, members } of await ledger.queries.segmentsBetween(
+      sync.name,
+      query,
+      firstKey,
+      lastKey,
+    )) {
+      const earlier = this.#earlier.get(runId) ?? (await ledger.queries.get(runId));
+      this.#earlier.set(runId, earlier);
+      // A run with no such set was dismissed, and has given up all its rows.
+      for (const [index, member] of members.entries())
+        if (!earlier.done || includes(earlier.done, firstRow + index)) seen.add(member);
+    }
+    return seen;
+  }
+
+  /** The rows in doubt can no longer be shown, so they cannot be set aside. Says whether a person must decide. */
+  async #replaceExpired(ledger: Ledger, run: Run, inDoubt: number): Promise<boolean> {
+    const next = await queryAgain(ledger, run);
+    await ledger.runs.update(run.id, { progress: { ...run.progress, resent: run.progress.resent + inDoubt } });
+    if (inDoubt === 0 || this.#context.sync.onDoubt === 'resend') return false;
+    const message = `Up to ${inDoubt} rows of run ${run.id} may have arrived before its result expired, and this run would send them again. Run \`headgate approve ${run.sync} ${next}\` to go ahead.`;
+    await ledger.runs.update(next, { status: 'held', error: { code: 'would_repeat', message } });
+    return true;
+  }
+
+  async #moveWatermark(ledger: Ledger, sync: string, query: Query): Promise<void> {
+    if (query.chain !== REGULAR || !this.#isIncremental) return ledger.queries.removeSegments(sync, query.chain);
+    const nextFrom = watermarkAfter(query, this.#context.sync.lookback);
+    await ledger.queries.put(sync, { ...query, nextFrom });
+    // Rows with no time are in every result, so their segments stay.
+    if (nextFrom)
+      await ledger.queries.removeSegments(sync, REGULAR, { from: keyOf(EARLIEST), before: keyOf(BigInt(nextFrom)) });
+  }
+}
