@@ -25,9 +25,11 @@ async function select(
   const taken: StoredFile[] = [];
   let repeats = false;
   for (const file of files) {
-    const same = sameVersion(file, known.get(file.name));
-    const isNew = !same || same.sighting === 'older';
-    if (!isNew && (!reload || open.has(same.runId ?? ''))) continue;
+    const versions = known.get(file.name) ?? [];
+    const same = sameVersion(file, versions);
+    // A new ETag of a loaded file may be a metadata edit. The sync's own listing can tell.
+    const isNew = same ? same.sighting === 'older' : versions.every(({ sighting }) => sighting === 'older');
+    if (!isNew && (!reload || open.has(same?.runId ?? ''))) continue;
     taken.push(file);
     repeats ||= !isNew;
   }

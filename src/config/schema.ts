@@ -36,6 +36,7 @@ export const temporalSchema = z.strictObject({
   address: text.optional(),
   namespace: text.optional(),
   taskQueue: text.default('headgate'),
+  searchAttributes: z.boolean().default(false),
 });
 
 export const fileSchema = z.strictObject({

@@ -8,6 +8,7 @@ export interface Contender {
   readonly id: string;
   readonly file: string;
   readonly status: RunStatus;
+  readonly modifiedAt: number;
   /** An attempt has its lease, or a workflow was asked to start one a moment ago. */
   readonly busy: boolean;
 }
@@ -31,7 +32,7 @@ export class LeaseStore extends Store {
       .orderBy('modifiedAt')
       .orderBy('id')
       .execute();
-    return rows.map(({ id, file, status, busy }) => ({ id, file, status, busy: busy === 1 }));
+    return rows.map((row) => ({ ...row, busy: row.busy === 1 }));
   }
 
   async offer(ids: readonly string[]): Promise<void> {

@@ -48,6 +48,8 @@ export interface Tables {
     listMarker: string | null;
     /** How many files the last listing passed over because they had not settled. */
     listUnsettled: Generated<number>;
+    /** When the oldest of those was last written. */
+    listUnsettledAt: number | null;
     listDueAt: Generated<number>;
     listStartedAt: Generated<number>;
     mailDueAt: Generated<number>;

@@ -1,16 +1,19 @@
 import type { Sync } from '../config/sync.ts';
 import type { Contender } from '../ledger/leases.ts';
+import type { SyncRecord } from '../ledger/syncs.ts';
 import type { SyncContext } from './context.ts';
+import { orderKnownUntil } from './listing.ts';
 
 export interface Offer {
   readonly run: string;
   readonly file: string;
 }
 
-/** Which runs start now, out of contenders sorted oldest file first. */
+/** Which runs start now, out of contenders sorted oldest file first. No file newer than `until` begins. */
 export function chooseRuns(
   contenders: readonly Contender[],
   { ordered, maxFiles }: Pick<Sync, 'ordered' | 'maxFiles'>,
+  until: number,
 ): Contender[] {
   const running = contenders.filter(({ status }) => status === 'running');
   const chosen = running.filter(({ busy }) => !busy);
@@ -20,7 +23,7 @@ export function chooseRuns(
     if (run.status === 'held' && ordered) break;
     // Versions of one file take turns, so that each knows what the one before it sent.
     if (run.status !== 'queued' || files.has(run.file)) continue;
-    if (files.size >= maxFiles) break;
+    if (files.size >= maxFiles || run.modifiedAt > until) break;
     files.add(run.file);
     chosen.push(run);
   }
@@ -28,9 +31,12 @@ export function chooseRuns(
 }
 
 /** Marks the runs that are to start now. Also says whether any run is queued or running. */
-export async function offerRuns({ sync, ledger }: SyncContext): Promise<{ offers: Offer[]; isBusy: boolean }> {
+export async function offerRuns(
+  { sync, ledger }: SyncContext,
+  record: SyncRecord,
+): Promise<{ offers: Offer[]; isBusy: boolean }> {
   const contenders = await ledger.leases.contenders(sync.name, 4 * sync.maxFiles);
-  const chosen = chooseRuns(contenders, sync);
+  const chosen = chooseRuns(contenders, sync, orderKnownUntil(sync, record));
   if (chosen.length > 0) await ledger.leases.offer(chosen.map(({ id }) => id));
   return {
     offers: chosen.map(({ id, file }) => ({ run: id, file })),

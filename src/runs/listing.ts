@@ -22,27 +22,38 @@ export function sameVersion(file: StoredFile, versions: readonly KnownVersion[] 
   return versions.find(({ etag }) => etag === file.etag) ?? (hasSameContent ? last : undefined);
 }
 
-/** Returns how many files were passed over because they have not settled. */
-async function recordPage(ledger: Ledger, sync: Sync, record: SyncRecord, page: Page): Promise<number> {
+/** Returns the files that were passed over because they have not settled. */
+async function recordPage(ledger: Ledger, sync: Sync, record: SyncRecord, page: Page): Promise<StoredFile[]> {
   const known = await ledger.versions.of(
     sync.name,
     page.files.map(({ name }) => name),
   );
   const older: Seen[] = [];
   const fresh: StoredFile[] = [];
-  let unsettled = 0;
+  const unsettled: StoredFile[] = [];
   for (const file of page.files) {
     const same = sameVersion(file, known.get(file.name));
     // A file that was too old is taken after all once `since` has been moved back past it.
     if (same && (same.sighting !== 'older' || isOlderThanSync(same.modifiedAt, sync, record))) continue;
     if (isOlderThanSync(file.modifiedAt, sync, record)) older.push({ file, sighting: 'older', runId: null });
-    else if (isUnsettled(file, sync, page)) unsettled += 1;
+    else if (isUnsettled(file, sync, page)) unsettled.push(file);
     else fresh.push(file);
   }
   await ledger.versions.record(sync.name, older);
   if (fresh.length > 0) await ledger.syncs.advance(sync.name);
   await queueVersions(ledger, sync.name, 'listing', fresh);
   return unsettled;
+}
+
+/** How soon to look again at a file that was passed over. A copy may never complete, so it gets fewer and fewer looks. */
+export function nextLookIn(file: StoredFile, { settle }: Sync, { now }: Page): number {
+  return Math.max(settle, file.incomplete ? now - file.modifiedAt : 0) + 1000;
+}
+
+/** Files newer than this must wait, because an older one that a scheduled, ordered sync has yet to queue would undo them. */
+export function orderKnownUntil({ ordered, schedule }: Sync, { listMarker, listUnsettledAt }: SyncRecord): number {
+  if (!ordered || !schedule) return NEVER;
+  return listMarker === null ? (listUnsettledAt ?? NEVER) - 1 : 0;
 }
 
 export function isListingDue({ listMarker, listDueAt }: SyncRecord): boolean {
@@ -62,7 +73,8 @@ export async function listPage(
 ): Promise<void> {
   if (record.listMarker === null) {
     const listDueAt = sync.listEvery === 'off' ? NEVER : Date.now() + sync.listEvery;
-    await ledger.syncs.update(sync.name, { listMarker: '', listDueAt, listStartedAt: Date.now(), listUnsettled: 0 });
+    const nothingSeen = { listMarker: '', listUnsettled: 0, listUnsettledAt: null };
+    await ledger.syncs.update(sync.name, { ...nothingSeen, listDueAt, listStartedAt: Date.now() });
   }
   const page = await source.list(record.listMarker || null, signal).catch(async (error: unknown) => {
     // A marker can expire, so a listing that failed starts over.
@@ -70,12 +82,15 @@ export async function listPage(
     throw error;
   });
   await ledger.transaction(async (tx) => {
-    const { listDueAt, listUnsettled } = await tx.syncs.lock(sync.name);
-    const unsettled = await recordPage(tx, sync, record, page);
+    const { listDueAt, listUnsettled, listUnsettledAt } = await tx.syncs.lock(sync.name);
+    const passedOver = await recordPage(tx, sync, record, page);
+    // A copy takes its time from its completion, and no one should wait for that.
+    const times = passedOver.filter(({ incomplete }) => !incomplete).map(({ modifiedAt }) => modifiedAt);
     await tx.syncs.update(sync.name, {
       listMarker: page.next,
-      listUnsettled: listUnsettled + unsettled,
-      listDueAt: Math.min(listDueAt, unsettled > 0 ? Date.now() + sync.settle + 1000 : NEVER),
+      listUnsettled: listUnsettled + times.length,
+      listUnsettledAt: Math.min(listUnsettledAt ?? NEVER, ...times),
+      listDueAt: Math.min(listDueAt, ...passedOver.map((file) => Date.now() + nextLookIn(file, sync, page))),
     });
   });
 }

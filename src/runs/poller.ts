@@ -96,7 +96,9 @@ export class Poller {
       const isCaughtUp = record.state !== 'active' || (await this.#findFiles(record, signal));
       // An ordered sync must see the whole backlog before it can know which file is the oldest.
       const mayStart = record.state === 'active' && (isCaughtUp || !sync.ordered);
-      const { offers, isBusy } = mayStart ? await offerRuns(this.#context) : { offers: [], isBusy: !isCaughtUp };
+      const { offers, isBusy } = mayStart
+        ? await offerRuns(this.#context, record)
+        : { offers: [], isBusy: !isCaughtUp };
       const waitingFor = await reviewWaits(ledger, sync, isBusy);
       const mail = await claimMail(ledger, record);
       const isNews = present.revision > mark.revision || waitingFor.join() !== known.join();

@@ -11,7 +11,7 @@ export async function createTables(db: Kysely<unknown>, { bytesType, clustered }
       container text not null, folder text not null, queue text not null, destination text not null,
       revision bigint not null default 0, poller text,
       list_marker text, list_due_at bigint not null default 0, list_started_at bigint not null default 0,
-      list_unsettled bigint not null default 0, mail_due_at bigint not null default 0)`,
+      list_unsettled bigint not null default 0, list_unsettled_at bigint, mail_due_at bigint not null default 0)`,
     sql`create table ignored (
       sync text not null, reason text not null, count bigint not null, primary key (sync, reason))`,
     sql`create table runs (
