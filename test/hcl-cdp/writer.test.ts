@@ -1,13 +1,13 @@
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { hclCdp } from '../../src/destinations/hcl-cdp/index.ts';
-import { startHclCdp } from '../../standins/hcl-cdp/index.ts';
+import { type HclCdp, startHclCdp } from '../../standins/hcl-cdp/index.ts';
 
 const TARGET = { userIdField: 'user_id', eventNameField: 'event', primaryIdentifier: 'identity' };
 const EVENT = { type: 'track', eventname: 'seen', identity: 'u1', properties: {} };
 const never = new AbortController().signal;
 
-let cdp;
-let opened;
+let cdp: HclCdp;
+let opened = [];
 
 beforeEach(async () => {
   cdp = await startHclCdp();
