@@ -7,6 +7,7 @@ import { notIncremental } from '../runs/query-reading.ts';
 import { isOlderThanSync } from '../runs/registration.ts';
 import type { QuerySource } from '../sources/query-source.ts';
 import { allPages, type FileSource } from '../sources/source.ts';
+import { preview } from './preview.ts';
 import type { Session } from './session.ts';
 
 export interface SyncFinding extends Finding {
@@ -17,6 +18,7 @@ export interface SyncFinding extends Finding {
 const TIME_LIMIT_MS = 60_000;
 const MOST_LISTED = 20_000;
 const MOST_NAMED = 20;
+const FIRST_ROWS = 3;
 
 async function checkIncrements(sync: Sync, source: QuerySource, signal: AbortSignal): Promise<Finding[]> {
   if (await source.isIncremental(signal)) return [];
@@ -73,12 +75,23 @@ async function listFiles(session: Session, sync: Sync, source: FileSource): Prom
   return [...findings, { subject: 'files', result: 'note', message }];
 }
 
+/** As they would be sent, so that masked and dropped fields are not shown. */
+async function firstRows(session: Session, { name }: Sync): Promise<string> {
+  const shown: string[] = [];
+  for await (const row of preview(session, name)) {
+    if (shown.push('record' in row ? row.record : `rejected: ${row.error.message}`) === FIRST_ROWS) break;
+  }
+  return shown.length > 0 ? `the first ones:${naming(shown)}` : 'there are none yet';
+}
+
 function checkSync(session: Session, sync: Sync, hasLedger: boolean): Promise<Finding[]> {
   return withConnected(sync, async (connected) => {
     const findings = await checkEnds(connected);
     const canList = hasLedger && findings.some(({ subject, result }) => subject === 'container' && result === 'ok');
     const { source } = connected;
     if (canList && source.kind === 'files') findings.push(...(await listFiles(session, sync, source)));
+    if (source.kind === 'query' && findings.every(({ result }) => result !== 'failed'))
+      findings.push(await probe('rows', () => firstRows(session, sync)));
     if (sync.notify.emails.length === 0)
       findings.push({
         subject: 'mail',
