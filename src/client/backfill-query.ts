@@ -20,14 +20,15 @@ async function rangeOf(
   { since, until, reload }: BackfillOptions,
 ): Promise<TimeRange | undefined> {
   const [from, asked] = [since, until].map((time) => time && String(nanosOf(Number(time))));
-  if (reload) return { from, before: asked };
+  // Rows with no time belong to no period, and the sync's own runs send them.
+  if (reload) return { from, before: asked, timedOnly: (from ?? asked) !== undefined };
   const began = firstFrom(sync, await ledger.syncs.get(sync.name));
   const before = asked !== undefined && isBefore(asked, began) ? asked : began;
   if (began === undefined || !isBefore(from, before)) return undefined;
   const earlier = (await ledger.queries.latest(sync.name, undefined, MOST_BACKFILLS)).find(
     ({ status, range }) => status !== 'dismissed' && isBefore(range.from, before) && isBefore(from, range.before),
   );
-  if (!earlier) return { from, before };
+  if (!earlier) return { from, before, timedOnly: true };
   throw new UsageError(
     `Run ${earlier.runId} has backfilled part of this time already. Narrow --since and --until, or add --reload.`,
   );
@@ -43,8 +44,9 @@ export async function backfillQuery(
   if (!range) return { files: [], rows: 0, runs: [] };
   const result = await source.query(range, new AbortController().signal);
   if (options.dryRun || result.rows === 0) return { files: [], rows: result.rows, runs: [] };
-  // A query gives each row as it is now, so it cannot undo a newer one.
-  await requireConsent(await risksOf(ledger, sync, { modifiedAt: Date.now(), wereDelivered: options.reload }), options);
+  // A table may keep several rows for one user, so a range that stops short of the present can undo newer ones.
+  const modifiedAt = range.before === undefined ? Date.now() : 0;
+  await requireConsent(await risksOf(ledger, sync, { modifiedAt, wereDelivered: options.reload }), options);
   const run = await ledger.changeHistory(sync.name, (tx) => queueQuery(tx, sync.name, source.label, newId(), range));
   return { files: [], rows: result.rows, runs: [run] };
 }

@@ -4,10 +4,12 @@ import type { Value } from '../rows/value.ts';
 
 /** Times are epoch nanoseconds as decimal text, by the source's clock. */
 export interface TimeRange {
-  /** Rows changed at or after this. Without it: from the beginning, rows with no time included. */
+  /** Rows changed at or after this. Without it: from the beginning. */
   readonly from?: string;
   /** Rows changed before this. Never later than the query's start, whatever is asked: rows from the future wait. */
   readonly before?: string;
+  /** Leaves out the rows that have no change time, which are otherwise in every range. */
+  readonly timedOnly?: boolean;
 }
 
 /** A finished query. Plain data: it is stored, so that any worker can go on reading it. */

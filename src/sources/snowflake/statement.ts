@@ -46,14 +46,14 @@ function bound({ type }: Column, nanos: string): { type: string; value: string }
   return { type: 'DATE', value: String(days * 86_400_000n) };
 }
 
-function within(column: Column, { from, before }: TimeRange): Required<Statement> {
+function within(column: Column, { from, before, timedOnly }: TimeRange): Required<Statement> {
   const changed = `S.${quoted(column.name)}`;
   const clock = column.type === 'timestamp_ntz' || column.type === 'date' ? 'SYSDATE()' : 'CURRENT_TIMESTAMP()';
   const tests = [`${changed} <= ${clock}`];
   if (from !== undefined) tests.push(`${changed} >= ?`);
   if (before !== undefined) tests.push(`${changed} < ?`);
   return {
-    text: `\nWHERE (${tests.join(' AND ')})${from === undefined ? ` OR ${changed} IS NULL` : ''}`,
+    text: `\nWHERE (${tests.join(' AND ')})${timedOnly ? '' : ` OR ${changed} IS NULL`}`,
     bindings: [from, before].filter((time) => time !== undefined).map((time) => bound(column, time)),
   };
 }
