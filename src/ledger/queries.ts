@@ -7,6 +7,8 @@ import type { RunStatus } from './tables.ts';
 /** The chain of a sync's own runs. A backfill has one of its own. */
 export const REGULAR = 'regular';
 
+const SEGMENTS_PER_PAGE = 50;
+
 export interface Query {
   readonly runId: string;
   /** Runs of one chain skip each other's rows. */
@@ -22,6 +24,7 @@ export interface Query {
 /** Which rows some consecutive row numbers of a run stand for. Keys are text that sorts as the rows do. */
 export interface Segment {
   readonly runId: string;
+  /** Negative for rows that the run skipped, which have no numbers. */
   readonly firstRow: number;
   readonly firstKey: string;
   readonly lastKey: string;
@@ -68,18 +71,29 @@ export class QueryStore extends Store {
     return rows.map(({ detail, status }) => ({ ...JSON.parse(detail), status }));
   }
 
+  /** A run may read its rows twice, in slices of different sizes, so the longer segment stays. */
   async addSegment(sync: string, chain: string, { members, ...segment }: Segment): Promise<void> {
     const row = { ...segment, sync, chain, members: members.join() };
     await this.db
       .insertInto('segments')
       .values(row)
-      .onConflict((conflict) => conflict.columns(['runId', 'firstRow']).doUpdateSet(row))
+      .onConflict((conflict) =>
+        conflict
+          .columns(['runId', 'firstRow'])
+          .doUpdateSet(row)
+          .where(sql`length(segments.members)`, '<', row.members.length),
+      )
       .execute();
   }
 
   /** The segments of the chain's other runs that may hold rows between two keys. */
-  async segmentsBetween(sync: string, { chain, runId }: Query, firstKey: string, lastKey: string): Promise<Segment[]> {
-    const rows = await this.db
+  async *segmentsBetween(
+    sync: string,
+    { chain, runId }: Query,
+    firstKey: string,
+    lastKey: string,
+  ): AsyncGenerator<Segment> {
+    const overlapping = this.db
       .selectFrom('segments')
       .select(['runId', 'firstRow', 'firstKey', 'lastKey', 'members'])
       .where('sync', '=', sync)
@@ -87,8 +101,25 @@ export class QueryStore extends Store {
       .where('lastKey', '>=', firstKey)
       .where('firstKey', '<=', lastKey)
       .where('runId', '!=', runId)
+      .orderBy('lastKey')
+      .orderBy('firstKey')
+      .orderBy('runId')
+      .orderBy('firstRow')
+      .limit(SEGMENTS_PER_PAGE);
+    for (let offset = 0; ; offset += SEGMENTS_PER_PAGE) {
+      const rows = await overlapping.offset(offset).execute();
+      for (const row of rows) yield { ...row, members: row.members.split(',') };
+      if (rows.length < SEGMENTS_PER_PAGE) return;
+    }
+  }
+
+  async removeSegmentsOfOthers(sync: string, { chain, runId }: Query): Promise<void> {
+    await this.db
+      .deleteFrom('segments')
+      .where('sync', '=', sync)
+      .where('chain', '=', chain)
+      .where('runId', '!=', runId)
       .execute();
-    return rows.map((row) => ({ ...row, members: row.members.split(',') }));
   }
 
   /** Removes the chain's segments: all, or those that lie wholly between two keys. */

@@ -2,7 +2,7 @@ import { settledRows } from '../deliver/progress.ts';
 import { includes, type RowSet, sizeOf, union } from '../deliver/row-set.ts';
 import { Fault } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { type Query, REGULAR } from '../ledger/queries.ts';
+import { type Query, REGULAR, type Segment } from '../ledger/queries.ts';
 import type { Run } from '../ledger/runs.ts';
 import type { Table } from '../rows/table.ts';
 import type { QuerySource } from '../sources/query-source.ts';
@@ -48,11 +48,13 @@ export class QueryReading implements Reading {
       return query.result ?? source.query(query.range, signal);
     }, signal);
     if (!query.result) await this.#lease.write((tx) => tx.queries.put(sync.name, { ...query, result }));
+    const record = (segment: Omit<Segment, 'runId'>): Promise<void> =>
+      this.#lease.write((tx) => tx.queries.addSegment(sync.name, query.chain, { ...segment, runId: query.runId }));
     this.#table = new ResultTable(result, {
       page: (index) => this.#trouble.outlast(() => source.page(result, index, signal), signal),
-      seen: (span) => this.#seenIn(query, span),
-      record: (segment) =>
-        this.#lease.write((tx) => tx.queries.addSegment(sync.name, query.chain, { ...segment, runId: query.runId })),
+      seen: (span, members) => this.#seenIn(query, span, new Set(members)),
+      record,
+      carry: this.#forgetsMissingRows ? record : undefined,
     });
     return this.#table;
   }
@@ -76,10 +78,18 @@ export class QueryReading implements Reading {
     return { isNews: query.done.length > 0 };
   }
 
-  async #seenIn(query: Query, { firstKey, lastKey }: Span): Promise<Set<string>> {
+  /**
+   * A row that changes and then changes back, all under one time or none, must be sent again. So where a repeat does no
+   * harm, only the latest result is remembered. Events are remembered even while their table is being rebuilt.
+   */
+  get #forgetsMissingRows(): boolean {
+    return this.#context.sync.traits.repeatIsHarmless;
+  }
+
+  async #seenIn(query: Query, { firstKey, lastKey }: Span, wanted: ReadonlySet<string>): Promise<Set<string>> {
     const { sync, ledger } = this.#context;
     const seen = new Set<string>();
-    for (const { runId, firstRow, members } of await ledger.queries.segmentsBetween(
+    for await (const { runId, firstRow, members } of ledger.queries.segmentsBetween(
       sync.name,
       query,
       firstKey,
@@ -88,8 +98,9 @@ export class QueryReading implements Reading {
       const earlier = this.#earlier.get(runId) ?? (await ledger.queries.get(runId));
       this.#earlier.set(runId, earlier);
       // A run with no such set was dismissed, and has given up all its rows.
+      const done = firstRow < 0 ? undefined : earlier.done;
       for (const [index, member] of members.entries())
-        if (!earlier.done || includes(earlier.done, firstRow + index)) seen.add(member);
+        if (wanted.has(member) && (!done || includes(done, firstRow + index))) seen.add(member);
     }
     return seen;
   }
@@ -108,6 +119,7 @@ export class QueryReading implements Reading {
     if (query.chain !== REGULAR || !this.#isIncremental) return ledger.queries.removeSegments(sync, query.chain);
     const nextFrom = watermarkAfter(query, this.#context.sync.lookback);
     await ledger.queries.put(sync, { ...query, nextFrom });
+    if (this.#forgetsMissingRows && query.result?.rows) await ledger.queries.removeSegmentsOfOthers(sync, query);
     // Rows with no time are in every result, so their segments stay.
     if (nextFrom)
       await ledger.queries.removeSegments(sync, REGULAR, { from: keyOf(EARLIEST), before: keyOf(BigInt(nextFrom)) });

@@ -13,11 +13,21 @@ export type Span = Pick<Segment, 'firstKey' | 'lastKey'>;
 export interface ResultAccess {
   /** `undefined` once the result has expired. */
   page(index: number): Promise<readonly ResultRow[] | undefined>;
-  /** The members, among others, of the rows in the span that earlier runs have dealt with. */
-  seen?(span: Span): Promise<ReadonlySet<string>>;
-  /** Stores a segment durably. */
+  /** Those of the span's members that earlier runs have dealt with. */
+  seen?(span: Span, members: readonly string[]): Promise<ReadonlySet<string>>;
+  /** Stores a segment of rows that are about to be sent, durably. */
   record?(segment: Omit<Segment, 'runId'>): Promise<void>;
+  /** Stores a segment of rows that were skipped. */
+  carry?(segment: Omit<Segment, 'runId'>): Promise<void>;
 }
+
+/** A row, and what tells it from every other row of its result. */
+interface Member {
+  readonly row: ResultRow;
+  readonly id: string;
+}
+
+const MOST_PAGE_ROWS = 2 ** 32;
 
 export const RESULT_EXPIRED: Problem = {
   code: 'result_expired',
@@ -51,26 +61,30 @@ export class ResultTable implements Table {
     let [page, offset, digest, repeat]: Cursor = position.token ? JSON.parse(position.token) : [0, 0, '', 0];
     while (page < this.#pageCount) {
       const all = await this.#page(page);
-      const rows = all.slice(offset, offset + count);
-      [page, offset] = offset + count < all.length ? [page, offset + count] : [page + 1, 0];
-      const seen = rows.length > 0 ? await this.#access.seen?.(spanOf(rows)) : undefined;
-      const members: string[] = [];
-      const fresh = rows.filter((row) => {
+      const members = all.slice(offset, offset + count).map((row): Member => {
         // Identical rows are neighbours, and each of them counts.
         const own = row.digest.toString(36);
         [digest, repeat] = [own, own === digest ? repeat + 1 : 0];
-        const member = repeat === 0 ? own : `${own}.${repeat}`;
-        return !seen?.has(member) && members.push(member);
+        return { row, id: repeat === 0 ? own : `${own}.${repeat}` };
       });
+      const fresh = await this.#withoutSeen(members, page * MOST_PAGE_ROWS + offset);
+      [page, offset] = offset + count < all.length ? [page, offset + count] : [page + 1, 0];
       if (fresh.length === 0) continue;
-      await this.#access.record?.({ firstRow: position.row + 1, ...spanOf(fresh), members });
-      const end = {
-        row: position.row + fresh.length,
-        token: JSON.stringify([page, offset, digest, repeat] satisfies Cursor),
-      };
-      return { rows: fresh.map(({ cells }) => cells), end };
+      await this.#access.record?.(segmentOf(fresh, position.row + 1));
+      const token = JSON.stringify([page, offset, digest, repeat] satisfies Cursor);
+      return { rows: fresh.map(({ row }) => row.cells), end: { row: position.row + fresh.length, token } };
     }
     return undefined;
+  }
+
+  async #withoutSeen(members: readonly Member[], place: number): Promise<readonly Member[]> {
+    if (members.length === 0) return members;
+    const { members: ids, ...span } = segmentOf(members, 0);
+    const seen = await this.#access.seen?.(span, ids);
+    if (!seen?.size) return members;
+    const skipped = members.filter(({ id }) => seen.has(id));
+    await this.#access.carry?.(segmentOf(skipped, -1 - place));
+    return members.filter(({ id }) => !seen.has(id));
   }
 
   /** Keeps this page and fetches the next. */
@@ -89,7 +103,12 @@ export class ResultTable implements Table {
   }
 }
 
-function spanOf(rows: readonly ResultRow[]): Span {
-  const [first, last] = [rows[0], rows.at(-1)] as [ResultRow, ResultRow];
-  return { firstKey: keyOf(first.changedAt, first.digest), lastKey: keyOf(last.changedAt, last.digest) };
+function segmentOf(members: readonly Member[], firstRow: number): Omit<Segment, 'runId'> {
+  const [{ row: first }, { row: last }] = [members[0], members.at(-1)] as [Member, Member];
+  return {
+    firstRow,
+    firstKey: keyOf(first.changedAt, first.digest),
+    lastKey: keyOf(last.changedAt, last.digest),
+    members: members.map(({ id }) => id),
+  };
 }
