@@ -7,6 +7,7 @@ import { addInspectCommands } from './inspect.ts';
 import { Output } from './output.ts';
 import { addRecoverCommands } from './recover.ts';
 import { addServeCommands } from './serve.ts';
+import { addSnowflakeCommands } from './snowflake.ts';
 
 const EXAMPLES = `
 Examples:
@@ -28,7 +29,14 @@ function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .addHelpText('after', EXAMPLES)
     .exitOverride();
-  for (const add of [addServeCommands, addInspectCommands, addControlCommands, addRecoverCommands]) add(program);
+  for (const add of [
+    addServeCommands,
+    addInspectCommands,
+    addControlCommands,
+    addRecoverCommands,
+    addSnowflakeCommands,
+  ])
+    add(program);
   return program;
 }
 

@@ -2,6 +2,13 @@ import type { z } from 'zod';
 import { azureConnection, azurePlace, azureSelection } from './azure-blob/config.ts';
 import type { Place } from './place.ts';
 import type { QuerySource } from './query-source.ts';
+import {
+  type SnowflakeConnection,
+  type SnowflakeSelection,
+  snowflakeConnection,
+  snowflakePlace,
+  snowflakeSelection,
+} from './snowflake/config.ts';
 import type { FileSource } from './source.ts';
 
 export type Source = FileSource | QuerySource;
@@ -32,7 +39,19 @@ const azureBlob: SourceConnector<z.output<typeof azureConnection>, z.output<type
   },
 };
 
-const CONNECTORS = { 'azure-blob': azureBlob };
+const snowflake: SourceConnector<SnowflakeConnection, SnowflakeSelection> = {
+  connection: snowflakeConnection,
+  selection: snowflakeSelection,
+  kind: 'query',
+  hasEvents: () => false,
+  place: snowflakePlace,
+  async connect(connection, selection, folder): Promise<QuerySource> {
+    const { SnowflakeSource } = await import('./snowflake/source.ts');
+    return new SnowflakeSource(connection, selection, folder);
+  },
+};
+
+const CONNECTORS = { 'azure-blob': azureBlob, snowflake };
 
 export type SourceType = keyof typeof CONNECTORS;
 

@@ -1,18 +1,13 @@
 import { z } from 'zod';
 import { duration } from '../../config/duration.ts';
+import { endpointUrl } from '../../destinations/http-settings.ts';
+import type { Place } from '../place.ts';
 import { parseName, shown } from './names.ts';
 
-const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
 const QUOTING = `a name with lower-case letters, spaces or hyphens needs double quotes, as in '"my name"'`;
 const COMMENT_OR_QUOTE = /(--[^\n]*|\/\/[^\n]*|\/\*.*?\*\/)|'(?:[^'\\]|\\.)*'|"[^"]*"|(?<![\w$])\$\$.*?\$\$/gs;
 
 const text = z.string().min(1);
-
-function isEndpoint(address: string): boolean {
-  const url = URL.parse(address);
-  if (!url || url.username || url.password || url.search || url.hash) return false;
-  return url.protocol === 'https:' || (url.protocol === 'http:' && LOOPBACK.test(url.hostname));
-}
 
 /** Written as in SQL; read as Snowflake stores it. */
 export const objectName = z
@@ -61,10 +56,7 @@ export const snowflakeConnection = z
     role: objectName.optional(),
     database: objectName.optional(),
     schema: objectName.optional(),
-    url: z
-      .string()
-      .refine(isEndpoint, 'must be an https URL with no password or query; plain http is only for loopback')
-      .optional(),
+    url: endpointUrl('https://myorg-myaccount.snowflakecomputing.com').optional(),
     timeout: duration
       .pipe(z.number().min(1000, 'must be 1s to 7d').max(604_800_000, 'must be 1s to 7d'))
       .prefault('1h'),
@@ -98,7 +90,8 @@ export function fullName(
   return inSchema.length === 2 && database ? [database, ...inSchema] : inSchema;
 }
 
-/** Where a sync reads. Editing a `query` leaves it the same. */
-export function snowflakeIdentity(connection: SnowflakeConnection, { table }: SnowflakeSelection): string {
-  return `${connection.account.toLowerCase()}/${table ? shown(...fullName(connection, table)) : 'query'}`;
+/** Editing a `query` leaves it the same. */
+export function snowflakePlace(connection: SnowflakeConnection, { table }: SnowflakeSelection): Place {
+  const folder = table ? shown(...fullName(connection, table)) : 'query';
+  return { container: connection.account.toLowerCase(), folder, queue: '' };
 }
