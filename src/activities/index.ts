@@ -4,7 +4,8 @@ import { rowsRead } from '../deliver/progress.ts';
 import { Fault, messageOf } from '../fault.ts';
 import { ledgerFault } from '../ledger/ledger.ts';
 import type { RunStatus } from '../ledger/tables.ts';
-import { noticeOfWait } from '../notify/notice.ts';
+import type { Channel } from '../notify/channel.ts';
+import { noticeOfWait, WAIT_IS_OVER } from '../notify/notice.ts';
 import { sendOutbox } from '../notify/outbox.ts';
 import { deleteMessages } from '../runs/intake.ts';
 import { load } from '../runs/load.ts';
@@ -15,7 +16,7 @@ import { type RunReport, reportOf } from '../runs/report.ts';
 import type { Stages } from '../runs/stages.ts';
 import { activate, deactivate, type StateChange } from '../runs/state.ts';
 import type { Services } from '../workers/services.ts';
-import type { FileInput, Obstacle } from '../workflows/contract.ts';
+import type { Alerted, FileInput, Obstacle } from '../workflows/contract.ts';
 import { type Supervisor, supervise } from './supervise.ts';
 
 export interface Activities {
@@ -24,9 +25,10 @@ export interface Activities {
   pollQueue(request: PollRequest & { sync: string }): Promise<Work>;
   loadFile(input: FileInput): Promise<RunReport | null>;
   deleteMessage(input: FileInput): Promise<void>;
-  sendEmails(request: { sync: string; mark: LedgerMark }): Promise<void>;
-  /** Needs no ledger. Says whether the obstacle is now dealt with, or is still too young to tell of. */
-  sendAlert(request: { sync: string; obstacle: Obstacle }): Promise<boolean>;
+  sendNotices(request: { sync: string; mark: LedgerMark; channel: Channel }): Promise<void>;
+  /** Needs no ledger. Tells the channels that have not been told, unless the obstacle is still too young. */
+  sendAlert(request: { sync: string; obstacle: Obstacle; told: readonly Channel[] }): Promise<Alerted>;
+  sendAllClear(request: { sync: string; told: readonly Channel[] }): Promise<void>;
 }
 
 /** Sources and destinations throw Faults, so any other error is the ledger's. */
@@ -35,7 +37,7 @@ function asFault(error: unknown): never {
 }
 
 export function createActivities(services: Services, stopping: AbortSignal): Activities {
-  const { config, ledger, mailer } = services;
+  const { config, ledger, notifier } = services;
 
   async function loadRun(
     { run: id, sync: name, ledger: ledgerId }: FileInput,
@@ -94,17 +96,21 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
       await deleteMessages(services.sync(sync).context, stopping, run);
     },
 
-    async sendEmails({ sync, mark }): Promise<void> {
+    async sendNotices({ sync, mark, channel }): Promise<void> {
       requireLedger(ledger, mark.ledger, sync);
-      await sendOutbox(ledger, mailer, services.sync(sync).context.sync);
+      await sendOutbox(ledger, notifier, services.sync(sync).context.sync, channel);
     },
 
-    async sendAlert({ sync: name, obstacle }): Promise<boolean> {
+    async sendAlert({ sync: name, obstacle, told: before }): Promise<Alerted> {
       const sync = config.syncs.get(name);
-      if (!sync || sync.notify.emails.length === 0) return true;
-      if (Date.now() - obstacle.since < sync.notify.waitingFor) return false;
-      await mailer?.send(sync, [noticeOfWait(obstacle, obstacle.since)]);
-      return true;
+      if (!sync || Date.now() - obstacle.since < sync.notify.waitingFor) return { told: before, alerted: !sync };
+      const told = await notifier.sendToOthers(sync, before, noticeOfWait(obstacle, obstacle.since));
+      return { told, alerted: sync.notify.channels.every((channel) => told.includes(channel)) };
+    },
+
+    async sendAllClear({ sync: name, told }): Promise<void> {
+      const sync = config.syncs.get(name);
+      if (sync?.notify.recovery) await Promise.all(told.map((channel) => notifier.send(sync, channel, [WAIT_IS_OVER])));
     },
   };
 }

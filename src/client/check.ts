@@ -92,11 +92,11 @@ function checkSync(session: Session, sync: Sync, hasLedger: boolean): Promise<Fi
     if (canList && source.kind === 'files') findings.push(...(await listFiles(session, sync, source)));
     if (source.kind === 'query' && findings.every(({ result }) => result !== 'failed'))
       findings.push(await probe('rows', () => firstRows(session, sync)));
-    if (sync.notify.emails.length === 0)
+    if (sync.notify.channels.length === 0)
       findings.push({
         subject: 'mail',
         result: 'note',
-        message: 'notify.emails is empty, so no one is told of failures',
+        message: 'notify has no emails and no webhook, so no one is told of failures',
       });
     return findings;
   });

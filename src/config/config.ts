@@ -96,7 +96,7 @@ export function loadConfig(file = 'headgate.yaml'): Config {
   const folder = dirname(resolve(file));
   const { document, unset } = interpolate(readYaml(file), folder);
   const reader: Reader = new Reader(file, unset);
-  reader.requireSet(['syncs']);
+  reader.requireSet(['syncs'], (path) => path.slice(2).join('.') === 'notify.webhook');
   reader.requireSet(['keepRejects']);
   const top = reader.read([], document, fileSchema) as z.output<typeof fileSchema>;
   reader.throwIfMistaken();
@@ -110,7 +110,7 @@ export function loadConfig(file = 'headgate.yaml'): Config {
   const syncs = read as Map<string, Sync>;
   refuseRivals(reader, [...syncs.values()]);
   for (const { name, notify } of syncs.values()) {
-    if (notify.emails.length > 0 && !smtp)
+    if (notify.channels.includes('mail') && !smtp)
       reader.refuse(['syncs', name, 'notify', 'emails'], 'needs smtp at the top of the config');
   }
   reader.throwIfMistaken();

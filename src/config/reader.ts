@@ -68,9 +68,9 @@ export class Reader {
     return !this.#unset.some((unset) => startsWith(unset.path, path));
   }
 
-  /** For a part that every command needs. */
-  requireSet(path: Path): void {
-    this.#mistakes.push(...this.#unset.filter((unset) => startsWith(unset.path, path)));
+  /** For a part that every command needs, but for the secrets in it. */
+  requireSet(path: Path, isSecret?: (path: Path) => boolean): void {
+    this.#mistakes.push(...this.#unset.filter((unset) => startsWith(unset.path, path) && !isSecret?.(unset.path)));
   }
 
   defer<T>(path: Path, value: T | undefined): Deferred<T> {

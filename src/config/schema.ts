@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isPrivateLine } from '../destinations/http-settings.ts';
 import { fieldsSchema } from '../prepare/field-settings.ts';
 import { duration } from './duration.ts';
 
@@ -59,7 +60,15 @@ export const notifySchema = z.strictObject({
     .default(true),
   success: z.boolean().default(false),
   waitingFor: duration.prefault('30s'),
+  webhook: text.optional(),
+  noFileFor: duration.pipe(z.number().min(1000, 'must be 1s or more')).optional(),
+  recovery: z.boolean().default(true),
 });
+
+export const webhookUrl = z.string().refine((address): boolean => {
+  const url = URL.parse(address);
+  return url !== null && !url.username && !url.password && isPrivateLine(url);
+}, 'must be an https URL with no user or password before the host; plain http is only for loopback');
 
 function isTimeZone(name: string): boolean {
   try {

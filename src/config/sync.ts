@@ -1,11 +1,11 @@
-import type { z } from 'zod';
 import { DESTINATIONS, type DestinationType } from '../destinations/connectors.ts';
 import type { Traits } from '../destinations/destination.ts';
 import type { Fields } from '../prepare/field-settings.ts';
 import { SOURCES, type SourceType } from '../sources/connectors.ts';
 import { type From, readFrom } from './from.ts';
+import { type Notify, readNotify } from './notify.ts';
 import { type Deferred, notOneOf, type Reader } from './reader.ts';
-import { type notifySchema, type Schedule, syncSchema, type Threshold, toSchema } from './schema.ts';
+import { type Schedule, syncSchema, type Threshold, toSchema } from './schema.ts';
 
 export interface SourceEntry {
   readonly name: string;
@@ -38,7 +38,7 @@ export interface Sync extends From {
   readonly maxDeletes: number;
   readonly resendWindow: number;
   readonly onDoubt: 'resend' | 'reject';
-  readonly notify: z.output<typeof notifySchema>;
+  readonly notify: Notify;
 }
 
 export interface Entries {
@@ -69,6 +69,9 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
   if (!destination.hashSalt && settings.fields.values().some(({ mask }) => mask)) {
     reader.refuse(['destinations', destination.name, 'hashSalt'], `is needed, because the sync ${name} masks a field`);
   }
+  const notify = readNotify(reader, path, settings.notify);
+  if (notify.noFileFor !== undefined && SOURCES[source.type].kind !== 'files')
+    reader.refuse([...path, 'notify', 'noFileFor'], 'applies only to a source of files');
   if (!from || !to) return undefined;
 
   const traits = connector.traits(to.target);
@@ -91,6 +94,6 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
       traits.resendWindow ??
       (traits.repeatIsHarmless ? RESEND_WINDOW.harmless : RESEND_WINDOW.other),
     onDoubt: to.common.onDoubt ?? (traits.contactsPeople ? 'reject' : 'resend'),
-    notify: settings.notify,
+    notify,
   };
 }

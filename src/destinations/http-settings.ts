@@ -3,10 +3,15 @@ import { duration } from '../config/duration.ts';
 
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
 
+/** Whether no one on the network can read what is sent to it. */
+export function isPrivateLine({ protocol, hostname }: URL): boolean {
+  return protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostname));
+}
+
 function isEndpoint(text: string): boolean {
   const url = URL.parse(text);
   if (!url || url.username || url.password || url.search || url.hash) return false;
-  return url.protocol === 'https:' || (url.protocol === 'http:' && LOOPBACK.test(url.hostname));
+  return isPrivateLine(url);
 }
 
 /** A URL that keys may be sent to, and that messages may show. */

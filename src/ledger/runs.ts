@@ -84,6 +84,12 @@ export class RunStore extends Store {
     return Object.fromEntries(rows.map(({ status, count }) => [status, count]));
   }
 
+  /** When the latest new file was found. Backfills and replays do not count. */
+  async lastArrival(sync: string): Promise<number | undefined> {
+    const arrivals = this.db.selectFrom('runs').where('sync', '=', sync).where('origin', 'in', ['event', 'listing']);
+    return (await arrivals.select('queuedAt').orderBy('id', 'desc').limit(1).executeTakeFirst())?.queuedAt;
+  }
+
   /** Whether a file newer than this has been sent, in whole or in part. */
   async startedAnyNewerThan(sync: string, modifiedAt: number): Promise<boolean> {
     const newer = this.db

@@ -54,17 +54,6 @@ export class SyncStore extends Store {
     await this.db.updateTable('syncs').set({ revision: sql`revision + 1` }).where('name', '=', name).execute();
   }
 
-  /** Takes the right to send the sync's mail, unless it is not due yet or another has taken it. */
-  async claimMail(name: string, forMs: number): Promise<boolean> {
-    const { numUpdatedRows } = await this.db
-      .updateTable('syncs')
-      .set({ mailDueAt: Date.now() + forMs })
-      .where('name', '=', name)
-      .where('mailDueAt', '<=', Date.now())
-      .executeTakeFirstOrThrow();
-    return numUpdatedRows > 0;
-  }
-
   async countIgnored(sync: string, reason: string, count: number): Promise<void> {
     await this.db
       .insertInto('ignored')

@@ -53,6 +53,7 @@ export interface Tables {
     listDueAt: Generated<number>;
     listStartedAt: Generated<number>;
     mailDueAt: Generated<number>;
+    webhookDueAt: Generated<number>;
   };
   ignored: { sync: string; reason: string; count: number };
   runs: {
@@ -98,7 +99,7 @@ export interface Tables {
     urgent: number;
     alerted: Generated<number>;
   };
-  notices: { id: string; sync: string; content: string; sentAt: number | null };
+  notices: { id: string; sync: string; channel: string; content: string; sentAt: number | null };
   queries: { runId: string; sync: string; chain: string; seq: number; detail: string };
   segments: {
     sync: string;

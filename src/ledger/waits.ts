@@ -1,10 +1,11 @@
 import type { Selectable } from 'kysely';
 import type { Problem } from '../fault.ts';
+import type { Channel } from '../notify/channel.ts';
 import { Store } from './store.ts';
 import type { Tables } from './tables.ts';
 
 /** What a sync can be waiting for. */
-export type Part = 'queue' | 'listing' | 'file' | 'plan' | 'destination' | 'worker' | 'mail' | 'temporal';
+export type Part = 'queue' | 'listing' | 'file' | 'plan' | 'destination' | 'worker' | 'temporal' | Channel;
 
 /** The parts that only a run in flight can be waiting for. */
 export const RUN_PARTS: readonly string[] = ['file', 'plan', 'destination', 'worker'] satisfies Part[];

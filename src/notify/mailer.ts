@@ -1,9 +1,7 @@
 import { createTransport } from 'nodemailer';
 import type { SmtpSettings } from '../config/config.ts';
-import type { Sync } from '../config/sync.ts';
 import { Fault, messageOf } from '../fault.ts';
-import { composeEmail } from './email.ts';
-import type { Notice } from './notice.ts';
+import type { Message } from './message.ts';
 
 const TIMEOUTS = { connectionTimeout: 10_000, greetingTimeout: 10_000, socketTimeout: 30_000 };
 
@@ -27,13 +25,11 @@ export class Mailer {
     this.#from = from;
   }
 
-  async send({ name, notify }: Sync, notices: readonly Notice[]): Promise<void> {
+  async send(to: string[], message: Message): Promise<void> {
     const headers = { 'Auto-Submitted': 'auto-generated' };
-    await this.#transport
-      .sendMail({ from: this.#from, to: notify.emails, headers, ...composeEmail(name, notices) })
-      .catch((error: unknown) => {
-        throw mailFault(error);
-      });
+    await this.#transport.sendMail({ from: this.#from, to, headers, ...message }).catch((error: unknown) => {
+      throw mailFault(error);
+    });
   }
 
   /** Connects and signs in, but sends nothing. */

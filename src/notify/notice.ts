@@ -18,7 +18,7 @@ type Reasons = readonly { readonly code: string; readonly count: number }[];
 const NAME_IN_SUBJECT = 80;
 
 function isWanted({ notify }: Sync, { status, progress }: Run): boolean {
-  if (notify.emails.length === 0 || status === 'queued') return false;
+  if (status === 'queued') return false;
   if (status !== 'success' && status !== 'partial') return true;
   const { rejected } = notify;
   return (
@@ -53,8 +53,7 @@ export function noticeOfRun(sync: Sync, run: Run, reasons: Reasons): Notice | un
   };
 }
 
-export function noticeOfForeignMessage(sync: Sync, id: string): Notice | undefined {
-  if (sync.notify.emails.length === 0) return undefined;
+export function noticeOfForeignMessage(sync: Sync, id: string): Notice {
   return {
     kind: 'foreign message',
     subject: 'a queue message is not an Azure event',
@@ -80,7 +79,30 @@ export function noticeOfWait({ code, message }: Problem, since: number): Notice 
     lines: [
       `The sync has been waiting since ${new Date(since).toISOString()}.`,
       `Cause (${code}): ${printable(message)}`,
-      'Nothing is lost. It goes on by itself once the cause has passed, and this is the only email about it.',
+      'Nothing is lost. It goes on by itself once the cause has passed, and this is the only alert about it.',
     ],
   };
 }
+
+export const WAIT_IS_OVER: Notice = {
+  kind: 'recovered',
+  subject: 'is no longer waiting',
+  lines: ['What the sync was waiting for has passed, and it has gone on from where it was.'],
+};
+
+export function noticeOfSilence({ name }: Sync, since: number): Notice {
+  return {
+    kind: 'silence',
+    subject: 'no file has come',
+    lines: [
+      `No new file has come since ${new Date(since).toISOString()}, which is longer than notify.noFileFor.`,
+      `Look at the job that writes the files. To see what is in the folder: headgate check ${name}`,
+    ],
+  };
+}
+
+export const FILES_AGAIN: Notice = {
+  kind: 'recovered',
+  subject: 'files are coming again',
+  lines: ['A new file has come, after a time without any.'],
+};

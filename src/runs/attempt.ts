@@ -130,7 +130,7 @@ export class Attempt {
         this.#lease.write(async (ledger) => {
           if (!(await ledger.notices.isNews(sync.name, key))) return;
           this.#context.log.info(text);
-          if (sync.notify.emails.length > 0) await ledger.notices.add(sync.name, noticeOfChange(subject, text));
+          await ledger.notices.add(sync, noticeOfChange(subject, text));
         }),
     };
   }

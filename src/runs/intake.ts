@@ -17,7 +17,7 @@ async function recordOverwrite(ledger: Ledger, sync: Sync, lost: FileVersion): P
   const [id] = (await ledger.runs.queue(sync.name, 'event', [lost])) as [string];
   await ledger.runs.update(id, { status: 'superseded', error: OVERWRITTEN, finishedAt: Date.now() });
   const notice = noticeOfRun(sync, (await ledger.runs.get(id)) as Run, []);
-  if (notice) await ledger.notices.add(sync.name, notice);
+  if (notice) await ledger.notices.add(sync, notice);
 }
 
 /** The run that loads this version: the one that it has, or a new one. */
@@ -44,8 +44,7 @@ async function recordMessages(ledger: Ledger, sync: Sync, messages: readonly Mes
       else runIds.push(await runFor(ledger, sync, event));
     }
     await ledger.messages.add(sync.name, message, runIds.length > 0 ? runIds : [NO_RUN]);
-    const notice = !message.events && noticeOfForeignMessage(sync, message.id);
-    if (notice) await ledger.notices.add(sync.name, notice);
+    if (!message.events) await ledger.notices.add(sync, noticeOfForeignMessage(sync, message.id));
   }
   for (const [reason, { length }] of Map.groupBy(ignored, (reason) => reason)) {
     await ledger.syncs.countIgnored(sync.name, reason, length);

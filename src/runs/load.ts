@@ -48,7 +48,7 @@ async function conclude(
   const reasons = ended.progress.rejected > 0 && finishedAt ? await ledger.rejects.countByCode(run.id) : [];
   const { isNews } = await attempt.reading.conclude(ledger, ended, attempt.committed);
   const notice = isNews && noticeOfRun(sync, ended, reasons);
-  if (notice) await ledger.notices.add(sync.name, notice);
+  if (notice) await ledger.notices.add(sync, notice);
 }
 
 /** Makes one attempt at a run. If it throws, the run is still `running`, and the next attempt goes on from its checkpoint. */

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { SyncRecord } from '../ledger/syncs.ts';
-import { claimMail } from '../notify/outbox.ts';
+import type { Channel } from '../notify/channel.ts';
+import { claimChannels } from '../notify/outbox.ts';
 import { backoff, sleep } from '../waiting.ts';
 import type { SyncContext } from './context.ts';
 import { type Offer, offerRuns } from './dispatch.ts';
-import { reviewWaits } from './incidents.ts';
+import { reviewSilence, reviewWaits } from './incidents.ts';
 import { deleteMessages, receiveEvents } from './intake.ts';
 import { isListingDue, listPage } from './listing.ts';
 import { queueNextQuery } from './query-runs.ts';
@@ -23,7 +24,8 @@ export interface PollRequest {
 /** What the sync's workflow is to do next. */
 export interface Work extends PollRequest {
   readonly offers: readonly Offer[];
-  readonly mail: boolean;
+  /** Those with notices to send. */
+  readonly channels: readonly Channel[];
   /** The schedule has ended, and its last run too. */
   readonly hasEnded?: boolean;
 }
@@ -92,7 +94,7 @@ export class Poller {
       this.#bell = new AbortController();
       const record = (await recordOf(ledger, sync.name, mark)) as SyncRecord;
       const present = { ledger: ledger.id, revision: record.revision };
-      if (record.poller !== token) return { offers: [], mail: false, mark: present, waitingFor: known };
+      if (record.poller !== token) return { offers: [], channels: [], mark: present, waitingFor: known };
       const isCaughtUp = record.state !== 'active' || (await this.#findFiles(record, signal));
       // An ordered sync must see the whole backlog before it can know which file is the oldest.
       const mayStart = record.state === 'active' && (isCaughtUp || !sync.ordered);
@@ -100,11 +102,13 @@ export class Poller {
         ? await offerRuns(this.#context, record)
         : { offers: [], isBusy: !isCaughtUp };
       const waitingFor = await reviewWaits(ledger, sync, isBusy);
-      const mail = await claimMail(ledger, record);
+      if (isCaughtUp) await reviewSilence(ledger, sync, record);
+      const channels = await claimChannels(ledger, record);
       const isNews = present.revision > mark.revision || waitingFor.join() !== known.join();
       const isOver = Date.now() - startedAt > (isNews ? NEWS_LAG_MS : LONGEST_POLL_MS);
       const hasEnded = record.state === 'active' && Date.now() > endsAt && !isBusy && !isListingDue(record);
-      if (offers.length > 0 || mail || isOver || hasEnded) return { offers, mail, mark: present, waitingFor, hasEnded };
+      if (offers.length > 0 || channels.length > 0 || isOver || hasEnded)
+        return { offers, channels, mark: present, waitingFor, hasEnded };
       if (isCaughtUp) await sleep(isBusy ? LOOK_EVERY_MS : RECEIVE_EVERY_MS / 2, this.#bell.signal);
     }
   }

@@ -5,6 +5,7 @@ import type { SyncState } from '../ledger/tables.ts';
 import { RUN_PARTS } from '../ledger/waits.ts';
 import type { SyncContext } from './context.ts';
 import { refusePast } from './first-run.ts';
+import { WAITING } from './incidents.ts';
 import { firstListingAt } from './listing.ts';
 import { begin, bindingOf, type LedgerMark, recordOf, refuseNamesake, requireBinding } from './registration.ts';
 
@@ -48,6 +49,8 @@ export async function activate(
 export async function deactivate(ledger: Ledger, { sync, state, mark }: StateChange): Promise<LedgerMark | undefined> {
   const record = await recordOf(ledger, sync, mark);
   await ledger.syncs.update(sync, { state, poller: null });
+  // A wait that is cut short has not passed, so no one is to hear that it has.
+  await ledger.notices.forgetTold(sync, WAITING);
   await ledger.waits.clear(sync, ['queue', 'listing', ...RUN_PARTS]);
   return record && markOf(ledger, record);
 }

@@ -3,7 +3,7 @@ import type { Config } from '../config/config.ts';
 import { Pacer } from '../deliver/pacer.ts';
 import { Fault, type FaultKind } from '../fault.ts';
 import { type Ledger, openLedger } from '../ledger/ledger.ts';
-import { Mailer } from '../notify/mailer.ts';
+import { Notifier } from '../notify/notifier.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { PreparePool } from '../prepare/pool.ts';
 import type { Machinery } from '../runs/attempt.ts';
@@ -20,7 +20,7 @@ export interface Services extends Machinery {
   readonly config: Config;
   readonly ledger: Ledger;
   readonly log: Logger;
-  readonly mailer: Mailer | undefined;
+  readonly notifier: Notifier;
   /** Throws a Fault of the given kind if this worker's config has no such sync. */
   sync(name: string, ifUnknown?: FaultKind): SyncServices;
   close(): Promise<void>;
@@ -30,7 +30,7 @@ export interface Services extends Machinery {
 export async function openServices(config: Config, log: Logger): Promise<Services> {
   for (const sync of config.syncs.values()) fieldsPlanOf(sync, false);
   const connected = await Promise.all([...config.syncs.values()].map(connectSync));
-  const mailer = config.smtp && new Mailer(config.smtp());
+  const notifier = new Notifier(config);
   const ledger = await openLedger(config.ledger(), { create: true });
   const pool = new PreparePool((error) => log.error({ err: error }, 'A thread that prepares rows has crashed'));
   const syncs = new Map(
@@ -43,7 +43,7 @@ export async function openServices(config: Config, log: Logger): Promise<Service
     config,
     ledger,
     log,
-    mailer,
+    notifier,
     pool,
     pacer: new Pacer(ledger.budgets),
     sync(name: string, ifUnknown: FaultKind = 'wait'): SyncServices {

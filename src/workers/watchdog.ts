@@ -1,5 +1,5 @@
 import type { NativeConnection } from '@temporalio/worker';
-import { claimMail, sendOutbox } from '../notify/outbox.ts';
+import { claimChannels, sendOutbox } from '../notify/outbox.ts';
 import { prune } from '../runs/housekeeping.ts';
 import { reviewWaits } from '../runs/incidents.ts';
 import { sleep } from '../waiting.ts';
@@ -16,8 +16,8 @@ async function isAnswering(connection: NativeConnection): Promise<boolean> {
   return Promise.race([answer, sleep(LOOK_EVERY_MS, AbortSignal.timeout(LOOK_EVERY_MS)).then(() => false)]);
 }
 
-/** No activity runs while Temporal is down, so this is the one email that a worker sends by itself. */
-async function reportTemporal({ config, ledger, mailer }: Services, address: string, isUp: boolean): Promise<void> {
+/** No activity runs while Temporal is down, so this is the one notice that a worker sends by itself. */
+async function reportTemporal({ config, ledger, notifier }: Services, address: string, isUp: boolean): Promise<void> {
   const problem = {
     code: 'temporal_unreachable',
     message: `Temporal at ${address} is not answering. No new file starts until it does.`,
@@ -28,7 +28,8 @@ async function reportTemporal({ config, ledger, mailer }: Services, address: str
     if (record?.state !== 'active') continue;
     await ledger.waits.note(sync.name, 'temporal', problem);
     await reviewWaits(ledger, sync, true);
-    if (await claimMail(ledger, record)) await sendOutbox(ledger, mailer, sync);
+    const channels = await claimChannels(ledger, record);
+    await Promise.all(channels.map((channel) => sendOutbox(ledger, notifier, sync, channel)));
   }
 }
 

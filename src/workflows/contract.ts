@@ -1,5 +1,6 @@
 import type { Problem } from '../fault.ts';
 import type { SyncState } from '../ledger/tables.ts';
+import type { Channel } from '../notify/channel.ts';
 import type { LedgerMark } from '../runs/registration.ts';
 
 export const SYNC_WORKFLOW = 'syncWorkflow';
@@ -19,6 +20,13 @@ export interface Obstacle extends Problem {
   readonly since: number;
 }
 
+/** Who has heard of an obstacle. */
+export interface Alerted {
+  readonly told: readonly Channel[];
+  /** No channel is left to tell. */
+  readonly alerted: boolean;
+}
+
 /** Users give `sync`, and maybe `all`. The rest is what one run of the workflow passes to the next. */
 export interface SyncInput {
   readonly sync: string;
@@ -28,7 +36,7 @@ export interface SyncInput {
   readonly mark?: LedgerMark;
   readonly startedAt?: number;
   readonly filesStarted?: number;
-  readonly obstacle?: Obstacle & { readonly alerted: boolean };
+  readonly obstacle?: Obstacle & Alerted;
 }
 
 /** The answer to the `status` query, and the workflow's result. */

@@ -19,7 +19,10 @@ export const { pollQueue } = proxyActivities<Activities>({
   summary: 'Wait for files',
 });
 
-export const { sendEmails, sendAlert } = proxyActivities<Activities>({ startToCloseTimeout: '80s', retry: ONCE });
+export const { sendNotices, sendAlert, sendAllClear } = proxyActivities<Activities>({
+  startToCloseTimeout: '80s',
+  retry: ONCE,
+});
 
 export const { loadFile } = proxyActivities<Activities>({
   // An outage of any length is waited out inside the activity. Its heartbeat is what shows that it is alive.

@@ -13,11 +13,12 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { SyncState } from '../ledger/tables.ts';
+import { CHANNELS, type Channel } from '../notify/channel.ts';
 import type { Offer } from '../runs/dispatch.ts';
 import type { LedgerMark } from '../runs/registration.ts';
 import { SIGNALS, STATUS_QUERY, type SyncInput, type SyncWorkflowStatus, syncWorkflowId } from './contract.ts';
 import { fileWorkflow, fileWorkflowOptions } from './file.ts';
-import { enterState, pollQueue, sendAlert, sendEmails } from './policies.ts';
+import { enterState, pollQueue, sendAlert, sendAllClear, sendNotices } from './policies.ts';
 
 const LONGEST_PAUSE_MS = 10_000;
 
@@ -52,7 +53,7 @@ class SyncLoop {
   #waitingFor: readonly string[] = [];
   #obstacle: SyncInput['obstacle'];
   #polling: CancellationScope | undefined;
-  #emailsInFlight = 0;
+  #sendsInFlight = 0;
 
   constructor({ sync, all, wanted = 'active', mark, startedAt, filesStarted = 0, obstacle }: SyncInput) {
     this.#sync = sync;
@@ -85,15 +86,15 @@ class SyncLoop {
 
   async run(): Promise<SyncWorkflowStatus> {
     while (this.#state !== 'stopped') {
-      if (workflowInfo().continueAsNewSuggested && this.#emailsInFlight === 0) await this.#continueAsNew();
+      if (workflowInfo().continueAsNewSuggested && this.#sendsInFlight === 0) await this.#continueAsNew();
       try {
         await (this.#isSound ? this.#poll() : this.#enter(this.#wanted));
       } catch (error) {
         if (!isCancellation(error)) await this.#recover(error);
       }
     }
-    await condition(() => this.#emailsInFlight === 0);
-    await this.#sendEmails();
+    await condition(() => this.#sendsInFlight === 0);
+    await Promise.all(CHANNELS.map((channel) => this.#sendNotices(channel)));
     return this.status;
   }
 
@@ -109,8 +110,10 @@ class SyncLoop {
     this.#mark = entered.mark;
     this.#endsAt = entered.endsAt;
     this.#state = state;
+    const told = this.#obstacle?.told ?? [];
     this.#obstacle = undefined;
     this.#waitingFor = [];
+    if (state === 'active' && told.length > 0) await sendAllClear({ sync: this.#sync, told }).catch(() => {});
   }
 
   async #poll(): Promise<void> {
@@ -124,7 +127,7 @@ class SyncLoop {
     this.#mark = work.mark;
     this.#waitingFor = work.waitingFor;
     if (work.hasEnded && this.#isSound) this.want('stopped');
-    if (work.mail) void this.#sendEmails();
+    for (const channel of work.channels) void this.#sendNotices(channel);
     await Promise.all(work.offers.map((offer) => this.#startFile(offer, mark.ledger)));
   }
 
@@ -140,11 +143,11 @@ class SyncLoop {
   }
 
   /** What is not sent stays in the ledger's outbox, so a failure here needs no handling. */
-  async #sendEmails(): Promise<void> {
+  async #sendNotices(channel: Channel): Promise<void> {
     if (!this.#mark) return;
-    this.#emailsInFlight += 1;
-    await sendEmails({ sync: this.#sync, mark: this.#mark }).catch(() => {});
-    this.#emailsInFlight -= 1;
+    this.#sendsInFlight += 1;
+    await sendNotices({ sync: this.#sync, mark: this.#mark, channel }).catch(() => {});
+    this.#sendsInFlight -= 1;
   }
 
   async #recover(error: unknown): Promise<void> {
@@ -154,11 +157,14 @@ class SyncLoop {
     // A time-out or a shutdown: the worker is gone, and any other can take over at once.
     if (!(cause instanceof ApplicationFailure) || cause.type === 'worker_stopping') return;
     if (cause.nonRetryable && !this.#mark) throw cause;
-    const { since = Date.now(), alerted = false } = this.#obstacle ?? {};
+    const { since = Date.now(), alerted = false, told = [] } = this.#obstacle ?? {};
     const obstacle = { code: cause.type ?? 'error', message: cause.message, since };
-    this.#obstacle = { ...obstacle, alerted };
+    this.#obstacle = { ...obstacle, alerted, told };
     if (!alerted)
-      this.#obstacle = { ...obstacle, alerted: await sendAlert({ sync: this.#sync, obstacle }).catch(() => false) };
+      this.#obstacle = {
+        ...this.#obstacle,
+        ...(await sendAlert({ sync: this.#sync, obstacle, told }).catch(() => ({}))),
+      };
     const wanted = this.#wanted;
     await condition(() => this.#wanted !== wanted, Math.min(500 + (Date.now() - since) / 2, LONGEST_PAUSE_MS));
   }

@@ -147,7 +147,7 @@ export class World {
     this.config.syncs[sync.name] = {
       from: { source: 'lake', ...(!rest.schedule && { queue: sync.name }), folder: sync.folder, ...from },
       to: { destination: 'braze', dataType: 'attributes', ...to },
-      notify: { emails: ['data@example.com'], ...notify },
+      notify: { emails: ['data@example.com'], recovery: false, ...notify },
       ...rest,
     };
     await this.save();

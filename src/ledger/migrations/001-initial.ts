@@ -11,7 +11,8 @@ export async function createTables(db: Kysely<unknown>, { bytesType, clustered }
       container text not null, folder text not null, queue text not null, destination text not null,
       revision bigint not null default 0, poller text,
       list_marker text, list_due_at bigint not null default 0, list_started_at bigint not null default 0,
-      list_unsettled bigint not null default 0, list_unsettled_at bigint, mail_due_at bigint not null default 0)`,
+      list_unsettled bigint not null default 0, list_unsettled_at bigint, mail_due_at bigint not null default 0,
+      webhook_due_at bigint not null default 0)`,
     sql`create table ignored (
       sync text not null, reason text not null, count bigint not null, primary key (sync, reason))`,
     sql`create table runs (
@@ -41,8 +42,9 @@ export async function createTables(db: Kysely<unknown>, { bytesType, clustered }
     sql`create table waits (
       sync text not null, part text not null, code text not null, message text not null,
       since bigint not null, urgent integer not null, alerted integer not null default 0, primary key (sync, part))`,
-    sql`create table notices (id text primary key, sync text not null, content text not null, sent_at bigint)`,
-    sql`create index notices_by_sync on notices (sync, sent_at)`,
+    sql`create table notices (
+      id text primary key, sync text not null, channel text not null, content text not null, sent_at bigint)`,
+    sql`create index notices_by_sync on notices (sync, channel, sent_at)`,
     sql`create table queries (
       run_id text primary key, sync text not null, chain text not null, seq bigint not null, detail text not null)`,
     sql`create index queries_by_sync on queries (sync, seq)`,

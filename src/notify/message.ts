@@ -1,6 +1,6 @@
 import type { Notice } from './notice.ts';
 
-export interface Email {
+export interface Message {
   readonly subject: string;
   readonly text: string;
 }
@@ -8,7 +8,7 @@ export interface Email {
 const IN_FULL_PER_KIND = 10;
 
 /** One notice as it is, or several as a digest. Plain text only, so that no file name can become markup. */
-export function composeEmail(sync: string, notices: readonly Notice[]): Email {
+export function composeMessage(sync: string, notices: readonly Notice[]): Message {
   const prefix = `[Headgate] ${sync}:`;
   const [first] = notices;
   if (first && notices.length === 1)
