@@ -62,7 +62,9 @@ async function queueReplay(ledger: Ledger, origin: Run, rows: readonly Candidate
     const [id] = (await tx.runs.queue(origin.sync, 'replay', [
       { name, etag: '', modifiedAt: origin.modifiedAt, size: bytes.length },
     ])) as [string];
-    await tx.replays.add(id, bytes);
+    const earlier = await tx.replays.originOf(origin.id);
+    const numbers = rows.map(({ row }) => earlier?.rows[row - 1] ?? row);
+    await tx.replays.add(id, bytes, { run: earlier?.run ?? origin.id, rows: numbers });
     if ((await tx.rejects.markReplayed(rows, id)) === rows.length) return id;
     throw new Fault(
       'fail',

@@ -7,7 +7,7 @@ import { type Content, openContent } from '../prepare/content.ts';
 import { fieldsPlanOf, type PreparePlan } from '../prepare/plan.ts';
 import { survey } from '../prepare/survey.ts';
 import { bytesOfFile } from '../rows/bytes.ts';
-import type { SurveyedColumn, Surveyor } from '../rows/column-type.ts';
+import type { Survey, Surveyor } from '../rows/column-type.ts';
 import { connectSource } from '../runs/context.ts';
 import { blobContent, queryContent, referenceContent } from '../runs/glance.ts';
 import { allPages, type FileSource, type StoredFile } from '../sources/source.ts';
@@ -73,8 +73,8 @@ function fieldsPlanOrUnsalted(sync: Sync, note: Note): FieldsPlan {
 }
 
 function surveyorOf(sync: Sync, content: Content, plan: FieldsPlan, note: Note): Surveyor {
-  const surveyOf = async (of: Content): Promise<SurveyedColumn[]> => survey(await openContent(of, () => true), plan);
-  async function reference(): Promise<SurveyedColumn[] | undefined> {
+  const surveyOf = async (of: Content): Promise<Survey> => survey(await openContent(of, () => true), plan);
+  async function reference(): Promise<Survey | undefined> {
     if (sync.referenceFile === undefined) return undefined;
     const source = await connectSource(sync);
     const found =

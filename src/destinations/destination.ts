@@ -24,6 +24,13 @@ export interface Traits {
   readonly maxFiles?: number;
 }
 
+/** Where the rows of a replay were first read. */
+export interface RowOrigin {
+  readonly run: string;
+  /** Their numbers in that run, in the replay's order. */
+  readonly rows: readonly number[];
+}
+
 /** The run that a destination is opened for. It is opened again at each attempt. */
 export interface Load {
   readonly run: string;
@@ -33,9 +40,11 @@ export interface Load {
   readonly modifiedAt: number;
   /** `file`: the rows are all of that file. `replay`: some of them, numbered anew. `query`: a query's result. */
   readonly kind: 'file' | 'replay' | 'query';
+  /** Only for a replay. */
+  readonly origin?: RowOrigin;
   readonly surveyor: Surveyor;
-  /** Tells the sync's people of something, unless they have been told of this key before. Never a row's data. */
-  tellOnce(key: string, subject: string, text: string): Promise<void>;
+  /** Tells the sync's people of those things, by key, that they have not been told of before. Never a row's data. */
+  tellOnce(things: ReadonlyMap<string, string>, word: (news: string[]) => { subject: string; text: string }): Promise<void>;
 }
 
 /** One sync's end of a connection to a destination. `plan` and `open` throw Faults; those of `wait` are tried again. */

@@ -88,7 +88,7 @@ export interface Tables {
   };
   ranges: { runId: string; start: number; length: number; digest: string };
   rejects: { runId: string; row: number; code: string; detail: string; createdAt: number; replayedIn: string | null };
-  replays: { runId: string; bytes: Uint8Array };
+  replays: { runId: string; bytes: Uint8Array; origin: string };
   messages: { sync: string; id: string; runId: string; receipt: string; seenAt: number };
   waits: {
     sync: string;

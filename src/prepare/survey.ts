@@ -1,6 +1,6 @@
-import type { ColumnType, SurveyedColumn } from '../rows/column-type.ts';
+import type { ColumnType, Survey } from '../rows/column-type.ts';
 import { type Input, START } from '../rows/input.ts';
-import { columnKey, type Value } from '../rows/value.ts';
+import { columnKey, textOf, type Value } from '../rows/value.ts';
 import { type FieldsPlan, storedHash } from './conceal.ts';
 import type { Field } from './field-settings.ts';
 
@@ -9,6 +9,7 @@ interface Sample {
   readonly name: string;
   type: ColumnType | undefined;
   values: number;
+  hasNanos: boolean;
 }
 
 const SAMPLE_ROWS = 10_000;
@@ -17,6 +18,8 @@ const CHUNK_ROWS = 2500;
 const INTEGER_TEXT = /^(?:0|-?[1-9]\d{0,9})$/;
 const DECIMAL_TEXT = /^-?(?:0|[1-9]\d*)\.\d+$/;
 const INTEGER = /^-?\d{1,18}$/;
+const NANOS = /:\d\d[.,]\d{6}0*[1-9]/;
+const TIMES: readonly ColumnType[] = ['time', 'timestamp', 'instant'];
 
 const FIELD_TYPES: Readonly<Record<NonNullable<Field['type']>, ColumnType>> = {
   string: 'text',
@@ -28,13 +31,13 @@ const FIELD_TYPES: Readonly<Record<NonNullable<Field['type']>, ColumnType>> = {
 };
 
 /** In CSV everything is text, so its look is all there is to go by. Elsewhere text was meant as text. */
-function typeOf(value: NonNullable<Value>, isAllText: boolean): ColumnType {
+function typeOf(value: NonNullable<Value>, goesByLook: boolean): ColumnType {
   if (typeof value === 'boolean') return 'boolean';
   if (typeof value !== 'string') {
     if (value.kind === 'number') return INTEGER.test(value.text) ? 'integer' : 'decimal';
     return value.kind === 'json' && !storedHash(value) ? 'json' : 'text';
   }
-  if (!isAllText) return 'text';
+  if (!goesByLook) return 'text';
   if (INTEGER_TEXT.test(value)) return 'integer';
   if (DECIMAL_TEXT.test(value)) return 'decimal';
   return /^(?:true|false)$/i.test(value) ? 'boolean' : 'text';
@@ -46,38 +49,50 @@ function widen(a: ColumnType | undefined, b: ColumnType): ColumnType {
 }
 
 /** Without a header the whole input is read, because any row can bring a new column. */
-async function sample(input: Input): Promise<Sample[]> {
+async function sample(input: Input, wants: (column: string) => boolean): Promise<{ samples: Sample[]; read: number }> {
   const samples = new Map<string, Sample>();
   const sampleOf = (name: string): Sample => {
-    const found = samples.get(columnKey(name)) ?? { name, type: undefined, values: 0 };
+    const found = samples.get(columnKey(name)) ?? { name, type: undefined, values: 0, hasNanos: false };
     samples.set(columnKey(name), found);
     return found;
   };
   const ofShape = new WeakMap<readonly string[], Sample[]>();
+  let read = 0;
   input.header?.forEach(sampleOf);
-  for await (const { rows, end } of input.chunks(START, { chunkRows: CHUNK_ROWS, wants: () => true })) {
+  for await (const { rows, end } of input.chunks(START, { chunkRows: CHUNK_ROWS, wants })) {
+    read += rows.length;
     for (const { columns, cells } of rows) {
       const shape = ofShape.get(columns) ?? columns.map(sampleOf);
       ofShape.set(columns, shape);
       for (const [index, column] of shape.entries()) {
         const value = cells[index] ?? '';
         if (value === '' || column.values++ >= SAMPLE_ROWS) continue;
-        column.type = widen(column.type, typeOf(value, input.header !== undefined));
+        column.type = widen(column.type, typeOf(value, isAllText(input)));
+        column.hasNanos ||= NANOS.test(textOf(value));
       }
     }
     if (input.header && end.row >= SAMPLE_ROWS) break;
   }
-  return [...samples.values()];
+  return { samples: [...samples.values()], read };
+}
+
+function isAllText({ header, types }: Input): boolean {
+  return header !== undefined && types === undefined;
 }
 
 /** Each column's type is the one that `fields` gives, else the input's own, else what its first values all fit. */
-export async function survey(input: Input, { fields }: FieldsPlan): Promise<SurveyedColumn[]> {
-  const { header, types } = input;
-  const found = header && types ? header.map((name, index) => ({ name, type: types[index] })) : await sample(input);
-  return found.flatMap(({ name, type = 'text' }) => {
+export async function survey(input: Input, { fields }: FieldsPlan): Promise<Survey> {
+  const declared = new Map(input.header?.map((name, index) => [name, input.types?.[index]]));
+  const needsLook = (name: string): boolean =>
+    !fields.get(columnKey(name))?.drop && TIMES.includes(declared.get(name) ?? 'time');
+  const { samples, read } = await sample(input, needsLook);
+  const columns = samples.flatMap(({ name, type: seen = 'text', hasNanos }) => {
     const field = fields.get(columnKey(name));
     if (field?.drop) return [];
     const stated = field?.mask ? 'text' : field?.type && FIELD_TYPES[field.type];
-    return { name: field?.as ?? name.trim(), type: stated ?? type, masked: field?.mask !== undefined };
+    const type = stated ?? declared.get(name) ?? seen;
+    const masked = field?.mask !== undefined;
+    return { name: field?.as ?? name.trim(), type, masked, hasNanos: hasNanos && TIMES.includes(type) };
   });
+  return { columns, isAllText: isAllText(input), isBlank: read === 0 && input.types === undefined };
 }

@@ -1,5 +1,5 @@
 import { type MessagePort, parentPort } from 'node:worker_threads';
-import type { SurveyedColumn } from '../rows/column-type.ts';
+import type { Survey } from '../rows/column-type.ts';
 import type { Bytes, Position } from '../rows/input.ts';
 import type { Table } from '../rows/table.ts';
 import type { FieldsPlan } from './conceal.ts';
@@ -19,7 +19,7 @@ export type ContentServer = Pick<Bytes, 'read'> & Pick<Table, 'rowsAfter'>;
 
 /** What a thread does with one content. `open` comes before all that follows it here. */
 export interface ThreadServer extends Feed {
-  survey(plan: FieldsPlan): Promise<SurveyedColumn[]>;
+  survey(plan: FieldsPlan): Promise<Survey>;
   open(plan: PreparePlan, from: Position, chunkRows: number): Promise<void>;
   countDeletes(): Promise<number>;
 }

@@ -10,7 +10,7 @@ import { noticeOfChange } from '../notify/notice.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import type { PreparePool } from '../prepare/pool.ts';
 import type { ThreadServer } from '../prepare/thread.ts';
-import type { SurveyedColumn } from '../rows/column-type.ts';
+import type { Survey } from '../rows/column-type.ts';
 import type { SyncContext } from './context.ts';
 import { referenceContent } from './glance.ts';
 import { reasonToHold } from './holds.ts';
@@ -93,8 +93,9 @@ export class Attempt {
     const { sync, destination } = this.#context;
     const { run, halt } = this.#lease;
     const { plan: opening } = this.#troubles;
+    const origin = run.origin === 'replay' ? await this.#context.ledger.replays.originOf(run.id) : undefined;
     const { plan: encoderPlan, writer } = await opening.outlast(
-      () => destination.open(this.#describe(thread), halt),
+      () => destination.open({ ...this.#describe(thread), origin }, halt),
       halt,
     );
     this.committed = writer.committed;
@@ -114,7 +115,7 @@ export class Attempt {
   #describe(thread: ThreadServer): Load {
     const { sync, source } = this.#context;
     const { run, halt } = this.#lease;
-    const reference = async (): Promise<SurveyedColumn[] | undefined> => {
+    const reference = async (): Promise<Survey | undefined> => {
       const content = source.kind === 'files' && (await referenceContent(sync, source, halt));
       return content
         ? this.#machinery.pool.withContent(content, (other) => other.survey(fieldsPlanOf(sync, false)))
@@ -126,9 +127,12 @@ export class Attempt {
       modifiedAt: run.modifiedAt,
       kind: run.origin === 'replay' || run.origin === 'query' ? run.origin : 'file',
       surveyor: { input: () => thread.survey(fieldsPlanOf(sync, run.origin === 'replay')), reference },
-      tellOnce: (key, subject, text) =>
+      tellOnce: (things, word) =>
         this.#lease.write(async (ledger) => {
-          if (!(await ledger.notices.isNews(sync.name, key))) return;
+          const news: string[] = [];
+          for (const [key, thing] of things) if (await ledger.notices.isNews(sync.name, key)) news.push(thing);
+          if (news.length === 0) return;
+          const { subject, text } = word(news);
           this.#context.log.info(text);
           await ledger.notices.add(sync, noticeOfChange(subject, text));
         }),

@@ -20,7 +20,8 @@ export function replayReading(ledger: Ledger, { id, file }: Run): Reading {
   return {
     open: async () => ({ name: file, format: FORMAT, bytes: await ledger.replays.open(id) }),
     async conclude(tx, { status }): Promise<{ isNews: boolean }> {
-      if (status === 'success' || status === 'partial') await tx.replays.remove(id);
+      if (status === 'success') await tx.replays.remove(id);
+      if (status === 'partial') await tx.replays.empty(id);
       return { isNews: true };
     },
   };

@@ -8,7 +8,7 @@ import { corrupt, decoding } from './faults.ts';
 import { planFetches } from './fetch-plan.ts';
 import { type Footer, type RowGroup, readFooter } from './footer.ts';
 import { type ColumnChunk, PageMemory, PageReader } from './page-reader.ts';
-import { type Field, leavesOf } from './schema.ts';
+import { columnTypeOf, type Field, leavesOf } from './schema.ts';
 
 function chunkIn(group: RowGroup, leaf: Field): ColumnChunk {
   const chunk = group.chunks[leaf.chunk];
@@ -122,6 +122,7 @@ export async function parquetInput(file: Bytes): Promise<Input> {
   checkHeader(header);
   return {
     header,
+    types: footer.fields.map(columnTypeOf),
     chunks: (from: Position, options: ReadOptions): AsyncIterable<Chunk> => chunksOf(file, footer, from, options),
   };
 }

@@ -1,7 +1,8 @@
 import type { SchemaElement, SchemaTree } from 'hyparquet';
+import type { ColumnType } from '../../rows/column-type.ts';
 import { MAX_DEPTH, refusal, TOO_DEEP } from '../limits.ts';
 import { unsupported } from './faults.ts';
-import { type Convert, converterOf } from './values.ts';
+import { type Convert, handlingOf } from './values.ts';
 
 /** A node of the schema, with the levels that its values have in the file. */
 export interface Field {
@@ -57,7 +58,14 @@ export function leavesOf(field: Field): Field[] {
 }
 
 export function convertOf(leaf: Field): Convert {
-  const convert = converterOf(leaf.element);
-  if (convert === 'unsupported') throw unsupportedType(leaf);
-  return convert;
+  const handling = handlingOf(leaf.element);
+  if (handling === 'unsupported') throw unsupportedType(leaf);
+  return handling[1];
+}
+
+/** A type that cannot be read is refused only once its column is wanted. */
+export function columnTypeOf(field: Field): ColumnType {
+  if (field.chunk < 0 || field.repetition > 0) return 'json';
+  const handling = handlingOf(field.element);
+  return handling === 'unsupported' ? 'text' : handling[0];
 }

@@ -1,4 +1,5 @@
 import type { SchemaElement, TimeUnit } from 'hyparquet';
+import type { ColumnType } from '../../rows/column-type.ts';
 import type { Value } from '../../rows/value.ts';
 import { parseJsonValue } from '../json/object.ts';
 import { dateText, int96Nanos, NANOS_PER, timestampText, timeText } from './time.ts';
@@ -64,8 +65,17 @@ function float16(stored: Stored): Value {
   return float(new DataView(bytesOf(stored).buffer, bytesOf(stored).byteOffset, 2).getFloat16(0, true), Math.f16round);
 }
 
+/** What a leaf's values are, and how to read one. */
+type Handling = readonly [ColumnType, Convert];
+
+function uuid(stored: Stored): Value {
+  return bytesOf(stored)
+    .toString('hex')
+    .replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
 /** Older writers give only the converted type, such as TIMESTAMP_MILLIS, whose times are in UTC. */
-function annotated(element: SchemaElement): Convert | 'unsupported' | undefined {
+function annotated(element: SchemaElement): Handling | 'unsupported' | undefined {
   const { logical_type: logical, converted_type: converted = '', type } = element;
   const [family, detail] = converted.split('_');
   const unit = logical && 'unit' in logical ? logical.unit : (detail as TimeUnit);
@@ -74,24 +84,23 @@ function annotated(element: SchemaElement): Convert | 'unsupported' | undefined 
   const unsigned = logical?.type === 'INTEGER' && !logical.isSigned;
   switch (unsigned ? 'UINT' : (logical?.type ?? family)) {
     case 'UINT':
-      return (stored) => number(BigInt.asUintN(type === 'INT64' ? 64 : 32, integerOf(stored)));
+      return type === 'INT64'
+        ? ['decimal', (stored) => number(BigInt.asUintN(64, integerOf(stored)))]
+        : ['integer', (stored) => number(BigInt.asUintN(32, integerOf(stored)))];
     case 'DECIMAL':
-      return scale < 0 || scale > 1000 ? 'unsupported' : (stored) => decimal(integerOf(stored), scale);
+      return scale < 0 || scale > 1000 ? 'unsupported' : ['decimal', (stored) => decimal(integerOf(stored), scale)];
     case 'DATE':
-      return (stored) => ({ kind: 'timestamp', text: dateText(Number(stored)) });
+      return ['date', (stored) => ({ kind: 'timestamp', text: dateText(Number(stored)) })];
     case 'TIME':
-      return (stored) => timeText(Number(integerOf(stored) * NANOS_PER[unit]));
+      return ['time', (stored) => timeText(Number(integerOf(stored) * NANOS_PER[unit]))];
     case 'TIMESTAMP':
-      return (stored) => timestamp(integerOf(stored) * NANOS_PER[unit], utc);
+      return [utc ? 'instant' : 'timestamp', (stored) => timestamp(integerOf(stored) * NANOS_PER[unit], utc)];
     case 'UUID':
-      return (stored) =>
-        bytesOf(stored)
-          .toString('hex')
-          .replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+      return ['uuid', uuid];
     case 'JSON':
-      return json;
+      return ['json', json];
     case 'FLOAT16':
-      return float16;
+      return ['float', float16];
     case 'BSON':
     case 'INTERVAL':
     case 'GEOMETRY':
@@ -103,21 +112,21 @@ function annotated(element: SchemaElement): Convert | 'unsupported' | undefined 
 }
 
 /** hyparquet's own conversions round decimals and cut timestamps to milliseconds. */
-export function converterOf(element: SchemaElement): Convert | 'unsupported' {
-  if (element.type === 'INT96') return (stored) => timestamp(int96Nanos(bytesOf(stored)), true);
-  const convert = annotated(element);
-  if (convert) return convert;
+export function handlingOf(element: SchemaElement): Handling | 'unsupported' {
+  if (element.type === 'INT96') return ['instant', (stored) => timestamp(int96Nanos(bytesOf(stored)), true)];
+  const handling = annotated(element);
+  if (handling) return handling;
   switch (element.type) {
     case 'BOOLEAN':
-      return Boolean;
+      return ['boolean', Boolean];
     case 'INT32':
     case 'INT64':
-      return number;
+      return ['integer', number];
     case 'FLOAT':
-      return (stored) => float(Number(stored), Math.fround);
+      return ['float', (stored) => float(Number(stored), Math.fround)];
     case 'DOUBLE':
-      return (stored) => float(Number(stored));
+      return ['float', (stored) => float(Number(stored))];
     default:
-      return text;
+      return ['text', text];
   }
 }

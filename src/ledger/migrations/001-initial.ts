@@ -34,7 +34,7 @@ export async function createTables(db: Kysely<unknown>, { bytesType, clustered }
       run_id text not null, "row" bigint not null, code text not null, detail text not null,
       created_at bigint not null, replayed_in text, primary key (run_id, "row"))`,
     sql`create index rejects_by_age on rejects (created_at)`,
-    sql`create table replays (run_id text primary key, bytes ${bytesType} not null)`,
+    sql`create table replays (run_id text primary key, bytes ${bytesType} not null, origin text not null)`,
     sql`create table messages (
       sync text not null, id text not null, run_id text not null, receipt text not null, seen_at bigint not null,
       primary key (sync, id, run_id))`,
