@@ -44,7 +44,10 @@ export interface Load {
   readonly origin?: RowOrigin;
   readonly surveyor: Surveyor;
   /** Tells the sync's people of those things, by key, that they have not been told of before. Never a row's data. */
-  tellOnce(things: ReadonlyMap<string, string>, word: (news: string[]) => { subject: string; text: string }): Promise<void>;
+  tellOnce(
+    things: ReadonlyMap<string, string>,
+    word: (news: string[]) => { subject: string; text: string },
+  ): Promise<void>;
 }
 
 /** One sync's end of a connection to a destination. `plan` and `open` throw Faults; those of `wait` are tried again. */

@@ -1,0 +1,25 @@
+import { fieldOf } from '../rows/copy-text.ts';
+import { type Client, copy, quoted } from './database.ts';
+import { foldByKey, type Line, mayLackValues, stagedLine } from './lines.ts';
+import { applyStatement, createStage, type Layout, STAGE } from './statement.ts';
+
+function copyIntoTable(client: Client, { table, plan, system, stamp }: Layout, lines: readonly Line[]): Promise<void> {
+  const shared = system.filter((name) => name !== '_line');
+  // PostgreSQL reads `now` as the time of the transaction.
+  const ending = `${shared.map((name) => `\t${name === '_synced_at' ? 'now' : fieldOf(stamp[name])}`).join('')}\n`;
+  const hasLine = shared.length < system.length;
+  const names = [...plan.loaded.map(({ name }) => quoted(name)), ...(hasLine ? ['_line'] : []), ...shared];
+  const text = lines.map(({ body, number }) => (hasLine ? `${body}\t${number}${ending}` : body + ending)).join('');
+  return copy(client, `${table} (${names.join(', ')})`, text);
+}
+
+/** Loads all of the lines, or throws. */
+export async function loadInBulk(client: Client, layout: Layout, lines: readonly Line[]): Promise<void> {
+  const { key, loaded } = layout.plan;
+  if (key.length === 0 && !layout.hasRowSecurity && !lines.some(mayLackValues)) {
+    return copyIntoTable(client, layout, lines);
+  }
+  await client.query(createStage(loaded.map(({ baseType }) => baseType)));
+  await copy(client, STAGE, (key.length > 0 ? foldByKey(lines, key.length) : lines).map(stagedLine).join(''));
+  await client.query(applyStatement(layout, STAGE));
+}
