@@ -1,5 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { Schedules } from '../client/schedules.ts';
+import { hasSearchAttributes, UNREGISTERED } from '../client/search-attributes.ts';
 import { rowsRead } from '../deliver/progress.ts';
 import { Fault, messageOf } from '../fault.ts';
 import { ledgerFault } from '../ledger/ledger.ts';
@@ -14,13 +15,13 @@ import type { PollRequest, Work } from '../runs/poller.ts';
 import { type LedgerMark, requireLedger } from '../runs/registration.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
 import type { Stages } from '../runs/stages.ts';
-import { activate, deactivate, type StateChange } from '../runs/state.ts';
+import { activate, deactivate, register, type StateChange } from '../runs/state.ts';
 import type { Services } from '../workers/services.ts';
 import type { Alerted, FileInput, Obstacle } from '../workflows/contract.ts';
 import { type Supervisor, supervise } from './supervise.ts';
 
 export interface Activities {
-  enterState(change: StateChange): Promise<{ mark?: LedgerMark; endsAt?: number }>;
+  enterState(change: StateChange): Promise<{ mark?: LedgerMark; endsAt?: number; isSearchable: boolean }>;
   runScheduled(request: { sync: string }): Promise<Partial<Record<RunStatus, number>>>;
   pollQueue(request: PollRequest & { sync: string }): Promise<Work>;
   loadFile(input: FileInput): Promise<RunReport | null>;
@@ -68,6 +69,14 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
     return after ? reportOf(after) : null;
   }
 
+  async function isSearchable(): Promise<boolean> {
+    if (!config.temporal().searchAttributes) return false;
+    // They are a convenience, so a failure to find out holds nothing up.
+    const areThere = await hasSearchAttributes(Context.current().client).catch(() => undefined);
+    if (areThere === false) services.log.warn(UNREGISTERED);
+    return areThere === true;
+  }
+
   return {
     enterState: (change) =>
       supervise(stopping, async ({ cancelled }) => {
@@ -76,11 +85,13 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
         if (change.state !== 'active') {
           const mark = await deactivate(ledger, change).catch(asFault);
           await schedules.follow(change.sync, change.state);
-          return { mark };
+          return { mark, isSearchable: await isSearchable() };
         }
         const { context } = services.sync(change.sync, 'fail');
-        const { mark, beganAt } = await activate(context, config.syncs, change, cancelled).catch(asFault);
-        return { mark, endsAt: await schedules.ensure(change.sync, context.sync.schedule, beganAt) };
+        const record = await register(context, config.syncs, change, cancelled).catch(asFault);
+        const endsAt = await schedules.ensure(change.sync, context.sync.schedule, record.beganAt);
+        const mark = await activate(context, record, endsAt).catch(asFault);
+        return { mark, endsAt, isSearchable: await isSearchable() };
       }),
 
     runScheduled: ({ sync }) =>

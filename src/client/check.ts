@@ -106,6 +106,8 @@ async function checkTemporal(session: Session): Promise<Finding> {
   const workflows = await session.workflows();
   const finding = await probe('temporal', async () => {
     await workflows.verify();
+    if (session.config.temporal().searchAttributes && !(await workflows.hasSearchAttributes()))
+      throw new Error((await import('./search-attributes.ts')).UNREGISTERED);
     return `${workflows.target.options.address} answers`;
   });
   // `headgate up` starts the local server, so it need not be running yet.

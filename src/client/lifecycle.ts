@@ -1,3 +1,4 @@
+import type { Sync } from '../config/sync.ts';
 import { Fault, UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { SyncState } from '../ledger/tables.ts';
@@ -22,6 +23,15 @@ export async function untilIdle(ledger: Ledger, name: string): Promise<void> {
   await pollUntil(async () => (await ledger.leases.countLive(name)) === 0, LOOK_EVERY_MS);
 }
 
+/** The refusal to go on, if the sync's schedule has ended. */
+export async function scheduleEnded({ name, schedule }: Sync, beganAt: number): Promise<UsageError | undefined> {
+  const endsAt = schedule && (await import('./schedules.ts')).endOf(schedule, beganAt);
+  if (endsAt === undefined || endsAt >= Date.now()) return undefined;
+  return new UsageError(
+    `The schedule of ${name} ended at ${new Date(endsAt).toISOString()}. Change its \`until\` or \`for\`, then run \`headgate start ${name}\`.`,
+  );
+}
+
 export async function awaitState(session: Session, sync: string, state: SyncState): Promise<StateResult> {
   const workflows = await session.workflows();
   const askedAt = Date.now();
@@ -43,6 +53,11 @@ export async function awaitState(session: Session, sync: string, state: SyncStat
 /** Pauses, resumes or stops a sync, and waits until that has taken effect. */
 export async function signalSync(session: Session, name: string, signal: keyof typeof SIGNALS): Promise<StateResult> {
   const state = SIGNALS[signal];
+  if (signal === 'resume' && session.sync(name).schedule) {
+    const record = await (await session.ledger()).syncs.get(name);
+    const ended = record && (await scheduleEnded(session.sync(name), record.beganAt));
+    if (ended) throw ended;
+  }
   const workflows = await session.workflows();
   if (!(await workflows.signal(name, signal))) {
     const ledger = await session.ledger();

@@ -1,5 +1,6 @@
 import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleSpec } from '@temporalio/client';
 import type { Schedule } from '../config/schema.ts';
+import { UsageError } from '../fault.ts';
 import type { SyncState } from '../ledger/tables.ts';
 import { SCHEDULED_WORKFLOW, syncWorkflowId } from '../workflows/contract.ts';
 
@@ -82,6 +83,13 @@ export class Schedules {
       // Runs never overlap, and one that was missed during an outage is made up for once.
       policies: { overlap: 'SKIP', catchupWindow: '7d' },
     });
-    return (await created.catch(ignore(ScheduleAlreadyRunning))) !== undefined;
+    const isNew = created.catch((error: unknown) => {
+      // The SDK's way of saying that the server found the spec invalid.
+      if (!(error instanceof TypeError)) throw error;
+      throw new UsageError(
+        `Temporal refuses the schedule of ${sync}, ${JSON.stringify(schedule.cron ?? schedule.every)}: ${error.message}`,
+      );
+    });
+    return (await isNew.catch(ignore(ScheduleAlreadyRunning))) !== undefined;
   }
 }

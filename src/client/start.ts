@@ -5,7 +5,7 @@ import { type Connected, withConnected } from '../runs/context.ts';
 import { refusePast } from '../runs/first-run.ts';
 import { begin, bindingOf, type LedgerMark, recordOf, refuseNamesake, requireBinding } from '../runs/registration.ts';
 import { checkEnds } from './check.ts';
-import { awaitState, type StateResult, untilIdle } from './lifecycle.ts';
+import { awaitState, type StateResult, scheduleEnded, untilIdle } from './lifecycle.ts';
 import type { Session } from './session.ts';
 
 export interface StartOptions {
@@ -83,14 +83,9 @@ export async function start(
   const before = await workflows.view(name);
   const known = 'status' in before ? before.status : undefined;
   const beganAt = async (): Promise<number> => (await (await session.ledger()).syncs.get(name))?.beganAt ?? Date.now();
-  const { endOf } = await import('./schedules.ts');
-  const endsAt = sync.schedule && endOf(sync.schedule, fresh ? Date.now() : await beganAt());
-  if (endsAt !== undefined && endsAt < Date.now() && before.phase !== 'running') {
-    if (keepRunning) return { sync: name, state: 'stopped', confirmed: true };
-    throw new UsageError(
-      `The schedule of ${name} ended at ${new Date(endsAt).toISOString()}. Change its \`until\` or \`for\`.`,
-    );
-  }
+  const ended = await scheduleEnded(sync, fresh ? Date.now() : await beganAt());
+  if (ended && !keepRunning) throw ended;
+  if (ended && before.phase !== 'running') return { sync: name, state: 'stopped', confirmed: true };
   const applySchedule = async (): Promise<void> => {
     const since = await beganAt();
     await workflows.withSchedules((schedules) => schedules.apply(name, sync.schedule, since));

@@ -18,6 +18,7 @@ import {
   syncWorkflowId,
 } from '../workflows/contract.ts';
 import { Schedules } from './schedules.ts';
+import { hasSearchAttributes } from './search-attributes.ts';
 import { type TemporalTarget, temporalTarget, temporalUnreachable } from './temporal-target.ts';
 
 /** The latest workflow of a sync. */
@@ -48,7 +49,12 @@ export class SyncWorkflows {
 
   /** Does nothing if the workflow is running. */
   async start(input: SyncInput): Promise<void> {
-    const options = { workflowId: syncWorkflowId(input.sync), taskQueue: this.target.taskQueue, args: [input] };
+    const options = {
+      workflowId: syncWorkflowId(input.sync),
+      taskQueue: this.target.taskQueue,
+      args: [input],
+      staticSummary: 'Finds what is new, and starts a workflow for each file or query',
+    };
     await this.#call(() =>
       this.#client.workflow.start(SYNC_WORKFLOW, { ...options, workflowIdConflictPolicy: 'USE_EXISTING' }),
     );
@@ -89,6 +95,10 @@ export class SyncWorkflows {
 
   async verify(): Promise<void> {
     await this.#call(() => this.#client.workflowService.describeNamespace({ namespace: this.target.namespace }));
+  }
+
+  hasSearchAttributes(): Promise<boolean> {
+    return this.#call(() => hasSearchAttributes(this.#client));
   }
 
   close(): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Sync } from '../config/sync.ts';
+import { rowsRead } from '../deliver/progress.ts';
 import type { Contender } from '../ledger/leases.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
 import type { SyncContext } from './context.ts';
@@ -8,6 +9,13 @@ export interface Offer {
   readonly run: string;
   readonly file: string;
 }
+
+/** A run that is sending rows. */
+export interface Loading extends Offer {
+  readonly rows: number;
+}
+
+const MOST_SHOWN = 8;
 
 /** Which runs start now, out of contenders sorted oldest file first. No file newer than `until` begins. */
 export function chooseRuns(
@@ -42,4 +50,12 @@ export async function offerRuns(
     offers: chosen.map(({ id, file }) => ({ run: id, file })),
     isBusy: contenders.some(({ status }) => status !== 'held'),
   };
+}
+
+export async function loadingRuns({ sync, ledger }: SyncContext): Promise<Loading[]> {
+  const runs = await ledger.runs.find(sync.name, { statuses: ['running'] });
+  return runs
+    .map(({ id, file, progress }) => ({ run: id, file, rows: rowsRead(progress) }))
+    .filter(({ rows }) => rows > 0)
+    .slice(0, MOST_SHOWN);
 }

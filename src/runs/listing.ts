@@ -61,8 +61,8 @@ export function isListingDue({ listMarker, listDueAt }: SyncRecord): boolean {
 }
 
 /** When a sync that has just become active looks for new data. */
-export function firstListingAt({ listEvery, schedule }: Sync): number {
-  return listEvery === 'off' && !schedule ? NEVER : 0;
+export function firstListingAt({ listEvery, schedule }: Sync, endsAt: number): number {
+  return (listEvery === 'off' && !schedule) || endsAt < Date.now() ? NEVER : 0;
 }
 
 /** Lists one page of the folder, and queues what is new. The place is kept in the ledger, so any worker can go on. */

@@ -4,7 +4,7 @@ import type { Channel } from '../notify/channel.ts';
 import { claimChannels } from '../notify/outbox.ts';
 import { backoff, sleep } from '../waiting.ts';
 import type { SyncContext } from './context.ts';
-import { type Offer, offerRuns } from './dispatch.ts';
+import { type Loading, loadingRuns, type Offer, offerRuns } from './dispatch.ts';
 import { reviewSilence, reviewWaits } from './incidents.ts';
 import { deleteMessages, receiveEvents } from './intake.ts';
 import { isListingDue, listPage } from './listing.ts';
@@ -24,6 +24,7 @@ export interface PollRequest {
 /** What the sync's workflow is to do next. */
 export interface Work extends PollRequest {
   readonly offers: readonly Offer[];
+  readonly loading: readonly Loading[];
   /** Those with notices to send. */
   readonly channels: readonly Channel[];
   /** The schedule has ended, and its last run too. */
@@ -94,7 +95,7 @@ export class Poller {
       this.#bell = new AbortController();
       const record = (await recordOf(ledger, sync.name, mark)) as SyncRecord;
       const present = { ledger: ledger.id, revision: record.revision };
-      if (record.poller !== token) return { offers: [], channels: [], mark: present, waitingFor: known };
+      if (record.poller !== token) return { offers: [], loading: [], channels: [], mark: present, waitingFor: known };
       const isCaughtUp = record.state !== 'active' || (await this.#findFiles(record, signal));
       // An ordered sync must see the whole backlog before it can know which file is the oldest.
       const mayStart = record.state === 'active' && (isCaughtUp || !sync.ordered);
@@ -108,7 +109,7 @@ export class Poller {
       const isOver = Date.now() - startedAt > (isNews ? NEWS_LAG_MS : LONGEST_POLL_MS);
       const hasEnded = record.state === 'active' && Date.now() > endsAt && !isBusy && !isListingDue(record);
       if (offers.length > 0 || channels.length > 0 || isOver || hasEnded)
-        return { offers, channels, mark: present, waitingFor, hasEnded };
+        return { offers, loading: await loadingRuns(this.#context), channels, mark: present, waitingFor, hasEnded };
       if (isCaughtUp) await sleep(isBusy ? LOOK_EVERY_MS : RECEIVE_EVERY_MS / 2, this.#bell.signal);
     }
   }

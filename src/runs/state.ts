@@ -24,12 +24,13 @@ function markOf(ledger: Ledger, { revision }: SyncRecord): LedgerMark {
   return { ledger: ledger.id, revision };
 }
 
-export async function activate(
+/** Begins the sync if it has not begun, and makes sure that its history fits its config. */
+export async function register(
   context: SyncContext,
   configured: ReadonlyMap<string, Sync>,
   { mark, startedAt, all }: StateChange,
   signal: AbortSignal,
-): Promise<{ mark: LedgerMark; beganAt: number }> {
+): Promise<SyncRecord> {
   const { ledger, sync } = context;
   if (!(await recordOf(ledger, sync.name, mark))) {
     await refuseNamesake(ledger, context, configured);
@@ -37,12 +38,22 @@ export async function activate(
     await begin(ledger, context, startedAt, signal);
   }
   const record = (await ledger.syncs.get(sync.name)) as SyncRecord;
-  const binding = bindingOf(context);
-  requireBinding(record, binding);
-  const listing = record.state !== 'active' && { listDueAt: firstListingAt(sync) };
-  await ledger.syncs.update(sync.name, { state: 'active', queue: binding.queue, ...listing });
+  requireBinding(record, bindingOf(context));
+  return record;
+}
+
+/** A sync that was not active looks for new data at once, unless its schedule has ended meanwhile. */
+export async function activate(
+  context: SyncContext,
+  record: SyncRecord,
+  endsAt = Number.POSITIVE_INFINITY,
+): Promise<LedgerMark> {
+  const { ledger, sync } = context;
+  const listing = record.state !== 'active' && { listDueAt: firstListingAt(sync, endsAt) };
+  // An earlier poll may still be running, and what it offered would reach no one.
+  await ledger.syncs.update(sync.name, { state: 'active', poller: null, queue: bindingOf(context).queue, ...listing });
   await ledger.leases.withdrawOffers(sync.name);
-  return { mark: markOf(ledger, record), beganAt: record.beganAt };
+  return markOf(ledger, record);
 }
 
 /** Files in flight notice this in the ledger, and halt. It needs no config, so a sync that was removed can be stopped. */

@@ -2,6 +2,7 @@ import { mkdir, readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { Connection } from '@temporalio/client';
 import { messageOf, UsageError } from '../fault.ts';
+import { SEARCH_ATTRIBUTES } from '../workflows/search-attributes.ts';
 import { findOnPath, startChildServer } from './child-server.ts';
 
 const HOST = '127.0.0.1';
@@ -56,6 +57,7 @@ function serverArguments({ dbFile, port, uiPort, dynamicConfig }: LocalTemporalO
     uiPort ? `--ui-port=${uiPort}` : '--headless',
     `--db-filename=${dbFile}`,
     ...Object.entries(SQLITE_PRAGMAS).map(([name, value]) => `--sqlite-pragma=${name}=${value}`),
+    ...SEARCH_ATTRIBUTES.map((name) => `--search-attribute=${name}=Keyword`),
     ...settings.map(([name, value]) => `--dynamic-config-value=${name}=${JSON.stringify(value)}`),
   ];
 }

@@ -27,16 +27,24 @@ export interface Alerted {
   readonly alerted: boolean;
 }
 
+/** An obstacle that may come and go, as one does that only some workers have. */
+export interface Incident extends Alerted {
+  readonly obstacle: Obstacle;
+  readonly lastSeenAt: number;
+  readonly isPresent: boolean;
+}
+
 /** Users give `sync`, and maybe `all`. The rest is what one run of the workflow passes to the next. */
 export interface SyncInput {
   readonly sync: string;
   /** The first run of a scheduled sync may send past events, purchases, Canvas triggers or deletes. */
   readonly all?: boolean;
   readonly wanted?: SyncState;
+  readonly state?: SyncState;
   readonly mark?: LedgerMark;
   readonly startedAt?: number;
   readonly filesStarted?: number;
-  readonly obstacle?: Obstacle & Alerted;
+  readonly incident?: Incident;
 }
 
 /** The answer to the `status` query, and the workflow's result. */
@@ -56,4 +64,6 @@ export interface FileInput {
   readonly run: string;
   readonly file: string;
   readonly ledger: string;
+  /** Whether to set search attributes. */
+  readonly isSearchable?: boolean;
 }

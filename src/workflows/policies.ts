@@ -4,10 +4,14 @@ import type { Activities } from '../activities/index.ts';
 // The workflow retries these itself, so that its status query can say what is wrong.
 const ONCE = { maximumAttempts: 1 };
 
+// An eager activity goes to the worker that has the workflow, which may be the one with the wrong config or ledger.
+export const ANY_WORKER = { allowEagerDispatch: false };
+
 export const { enterState } = proxyActivities<Activities>({
   startToCloseTimeout: '90s',
   heartbeatTimeout: '20s',
   retry: ONCE,
+  ...ANY_WORKER,
 });
 
 export const { pollQueue } = proxyActivities<Activities>({
@@ -22,6 +26,8 @@ export const { pollQueue } = proxyActivities<Activities>({
 export const { sendNotices, sendAlert, sendAllClear } = proxyActivities<Activities>({
   startToCloseTimeout: '80s',
   retry: ONCE,
+  summary: 'Notify',
+  ...ANY_WORKER,
 });
 
 export const { loadFile } = proxyActivities<Activities>({
@@ -41,4 +47,8 @@ export const { runScheduled } = proxyActivities<Activities>({
 });
 
 // A message that is not deleted now is deleted by the next poll.
-export const { deleteMessage } = proxyLocalActivities<Activities>({ startToCloseTimeout: '5s', retry: ONCE });
+export const { deleteMessage } = proxyLocalActivities<Activities>({
+  startToCloseTimeout: '5s',
+  retry: ONCE,
+  summary: 'Delete the queue message',
+});

@@ -8,19 +8,22 @@ import {
   defineQuery,
   defineSignal,
   isCancellation,
+  setCurrentDetails,
   setHandler,
   startChild,
+  upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { SyncState } from '../ledger/tables.ts';
 import { CHANNELS, type Channel } from '../notify/channel.ts';
-import type { Offer } from '../runs/dispatch.ts';
+import type { Loading, Offer } from '../runs/dispatch.ts';
 import type { LedgerMark } from '../runs/registration.ts';
 import { SIGNALS, STATUS_QUERY, type SyncInput, type SyncWorkflowStatus, syncWorkflowId } from './contract.ts';
+import { detailsOf, type Snapshot } from './details.ts';
 import { fileWorkflow, fileWorkflowOptions } from './file.ts';
-import { enterState, pollQueue, sendAlert, sendAllClear, sendNotices } from './policies.ts';
-
-const LONGEST_PAUSE_MS = 10_000;
+import { Obstacles } from './obstacles.ts';
+import { ANY_WORKER, enterState, pollQueue, sendNotices } from './policies.ts';
+import { searchAttributes } from './search-attributes.ts';
 
 /** Polls one sync's queue, and starts a `fileWorkflow` for each file, until it is stopped. */
 export async function syncWorkflow(input: SyncInput): Promise<SyncWorkflowStatus> {
@@ -51,33 +54,38 @@ class SyncLoop {
   #mark: LedgerMark | undefined;
   #filesStarted: number;
   #waitingFor: readonly string[] = [];
-  #obstacle: SyncInput['obstacle'];
+  readonly #obstacles: Obstacles;
+  #isSearchable = false;
+  #shown: Snapshot = { at: 0, loading: [] };
   #polling: CancellationScope | undefined;
   #sendsInFlight = 0;
 
-  constructor({ sync, all, wanted = 'active', mark, startedAt, filesStarted = 0, obstacle }: SyncInput) {
+  constructor({ sync, all, wanted = 'active', state, mark, startedAt, filesStarted = 0, incident }: SyncInput) {
     this.#sync = sync;
     this.#startedAt = startedAt ?? workflowInfo().startTime.getTime();
     this.#all = all;
     this.#wanted = wanted;
     this.#mark = mark;
     this.#filesStarted = filesStarted;
-    this.#obstacle = obstacle;
+    this.#state = state;
+    this.#obstacles = new Obstacles(sync, incident);
   }
 
   get status(): SyncWorkflowStatus {
+    const obstacle = this.#obstacles.present;
     return {
       sync: this.#sync,
       state: this.#state ?? 'starting',
       filesStarted: this.#filesStarted,
-      waitingFor: this.#obstacle ? [this.#obstacle.message] : this.#waitingFor,
-      obstacle: this.#obstacle ?? null,
+      waitingFor: obstacle ? [obstacle.message] : this.#waitingFor,
+      obstacle,
       mark: this.#mark ?? null,
     };
   }
 
   want(state: SyncState): void {
-    if (this.#wanted === 'stopped') return;
+    // Only `resume` takes back a `stop`, as when `start` follows it before a worker has seen either.
+    if (this.#wanted === 'stopped' && state === 'paused') return;
     this.#wanted = state;
     // Entering the same state again picks up an edited schedule.
     this.#isSound = false;
@@ -85,7 +93,7 @@ class SyncLoop {
   }
 
   async run(): Promise<SyncWorkflowStatus> {
-    while (this.#state !== 'stopped') {
+    while (this.#state !== 'stopped' || !this.#isSound) {
       if (workflowInfo().continueAsNewSuggested && this.#sendsInFlight === 0) await this.#continueAsNew();
       try {
         await (this.#isSound ? this.#poll() : this.#enter(this.#wanted));
@@ -93,27 +101,26 @@ class SyncLoop {
         if (!isCancellation(error)) await this.#recover(error);
       }
     }
-    await condition(() => this.#sendsInFlight === 0);
-    await Promise.all(CHANNELS.map((channel) => this.#sendNotices(channel)));
     return this.status;
   }
 
   async #enter(state: SyncState): Promise<void> {
     this.#isSound = true;
-    const entered = await enterState({
-      sync: this.#sync,
-      state,
-      mark: this.#mark,
-      startedAt: this.#startedAt,
-      all: this.#all,
-    });
+    const entered = await enterState.executeWithOptions({ summary: `Become ${state}` }, [
+      { sync: this.#sync, state, mark: this.#mark, startedAt: this.#startedAt, all: this.#all },
+    ]);
     this.#mark = entered.mark;
     this.#endsAt = entered.endsAt;
     this.#state = state;
-    const told = this.#obstacle?.told ?? [];
-    this.#obstacle = undefined;
+    this.#isSearchable = entered.isSearchable;
+    this.#obstacles.pass();
     this.#waitingFor = [];
-    if (state === 'active' && told.length > 0) await sendAllClear({ sync: this.#sync, told }).catch(() => {});
+    this.#show([]);
+    if (this.#isSearchable) upsertSearchAttributes(searchAttributes({ sync: this.#sync, status: state }));
+    if (state === 'active') await this.#obstacles.sendAllClear();
+    if (state !== 'stopped') return;
+    await condition(() => this.#sendsInFlight === 0);
+    await Promise.all(CHANNELS.map((channel) => this.#sendNotices(channel)));
   }
 
   async #poll(): Promise<void> {
@@ -122,17 +129,26 @@ class SyncLoop {
     if (!mark) return condition(() => !this.#isSound);
     this.#polling = new CancellationScope();
     const work = await this.#polling.run(() =>
-      pollQueue({ sync: this.#sync, mark, waitingFor: this.#waitingFor, endsAt: this.#endsAt }),
+      pollQueue.executeWithOptions(this.#obstacles.isRecent ? ANY_WORKER : {}, [
+        { sync: this.#sync, mark, waitingFor: this.#waitingFor, endsAt: this.#endsAt },
+      ]),
     );
     this.#mark = work.mark;
     this.#waitingFor = work.waitingFor;
     if (work.hasEnded && this.#isSound) this.want('stopped');
     for (const channel of work.channels) void this.#sendNotices(channel);
     await Promise.all(work.offers.map((offer) => this.#startFile(offer, mark.ledger)));
+    this.#show(work.loading);
+  }
+
+  #show(loading: readonly Loading[]): void {
+    const now = { at: Date.now(), loading };
+    setCurrentDetails(detailsOf(this.status, now, this.#shown));
+    this.#shown = now;
   }
 
   async #startFile(offer: Offer, ledger: string): Promise<void> {
-    const input = { sync: this.#sync, ...offer, ledger };
+    const input = { sync: this.#sync, ...offer, ledger, isSearchable: this.#isSearchable };
     try {
       await startChild(fileWorkflow, { ...fileWorkflowOptions(input), args: [input] });
       this.#filesStarted += 1;
@@ -157,16 +173,11 @@ class SyncLoop {
     // A time-out or a shutdown: the worker is gone, and any other can take over at once.
     if (!(cause instanceof ApplicationFailure) || cause.type === 'worker_stopping') return;
     if (cause.nonRetryable && !this.#mark) throw cause;
-    const { since = Date.now(), alerted = false, told = [] } = this.#obstacle ?? {};
-    const obstacle = { code: cause.type ?? 'error', message: cause.message, since };
-    this.#obstacle = { ...obstacle, alerted, told };
-    if (!alerted)
-      this.#obstacle = {
-        ...this.#obstacle,
-        ...(await sendAlert({ sync: this.#sync, obstacle, told }).catch(() => ({}))),
-      };
     const wanted = this.#wanted;
-    await condition(() => this.#wanted !== wanted, Math.min(500 + (Date.now() - since) / 2, LONGEST_PAUSE_MS));
+    const pause = this.#obstacles.meet({ code: cause.type ?? 'error', message: cause.message });
+    this.#show([]);
+    await this.#obstacles.alert();
+    await condition(() => this.#wanted !== wanted, pause, { summary: 'Pause before the next try' });
   }
 
   #continueAsNew(): Promise<never> {
@@ -174,10 +185,11 @@ class SyncLoop {
       sync: this.#sync,
       all: this.#all,
       wanted: this.#wanted,
+      state: this.#state,
       mark: this.#mark,
       startedAt: this.#startedAt,
       filesStarted: this.#filesStarted,
-      obstacle: this.#obstacle,
+      incident: this.#obstacles.incident,
     });
   }
 }

@@ -6,8 +6,8 @@ import { listenOnLoopback } from '../listen.ts';
 import { accountAt, type Service, type StorageAccount } from './account.ts';
 import { type Role, rolesAllowing } from './roles.ts';
 
-/** `busy` answers 503. `cut` drops every connection, those in the middle of a download too. */
-type Outage = 'busy' | 'cut';
+/** `busy` answers 503. `cut` drops every connection, those in the middle of a download too. `firewall` refuses the host. */
+type Outage = 'busy' | 'cut' | 'firewall';
 
 /** The same account, as seen by someone who has only the three roles. */
 export interface RoleGuard extends StorageAccount {
@@ -31,6 +31,8 @@ export async function startRoleGuard(azurite: StorageAccount): Promise<RoleGuard
     if (roles.length === 0) violations.push(`${request.method} ${request.url}`);
     if (outage === 'cut') response.destroy();
     else if (outage === 'busy') refuse(response, 503, 'ServerBusy', 'The server is busy.');
+    else if (outage === 'firewall')
+      refuse(response, 403, 'AuthorizationFailure', 'This request is not authorized to perform this operation.');
     else if (roles.some((role) => !revoked.has(role))) forward(upstream, request, response);
     else {
       const message = 'This request is not authorized to perform this operation using this permission.';

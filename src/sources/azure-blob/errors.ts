@@ -21,12 +21,23 @@ const WRONG_TENANT: Diagnosis = [
   'azure_wrong_tenant',
   `Entra ID does not know this tenant. Correct tenantId, ${RESTART}.`,
 ];
+const NO_FEDERATION: Diagnosis = [
+  'azure_no_federation',
+  "The application does not trust this workload. Add a federated credential with its token's issuer and subject.",
+];
 
 const SIGN_IN: Readonly<Record<string, Diagnosis>> = {
   7000222: ['azure_secret_expired', `The client secret has expired. Create a new one, set clientSecret, ${RESTART}.`],
   7000215: ['azure_secret_wrong', `The client secret is wrong. Set clientSecret to its value, not its id, ${RESTART}.`],
   700016: ['azure_wrong_client', `The tenant has no such application. Check clientId and tenantId, ${RESTART}.`],
   7000112: ['azure_app_disabled', 'The application is disabled. Enable its sign-in in Entra ID.'],
+  70021: NO_FEDERATION,
+  700211: NO_FEDERATION,
+  700213: NO_FEDERATION,
+  700024: [
+    'azure_token_expired',
+    'The federated token has expired. Check that AZURE_FEDERATED_TOKEN_FILE is being renewed.',
+  ],
   90002: WRONG_TENANT,
   900023: WRONG_TENANT,
 };

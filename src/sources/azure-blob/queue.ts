@@ -1,11 +1,21 @@
+import { randomUUID } from 'node:crypto';
 import type { QueueClient } from '@azure/storage-queue';
 import type { EventQueue, Message, Receipt } from '../source.ts';
-import { callAzure, codeOf, ROLES } from './errors.ts';
+import { callAzure, codeOf, ROLES, statusOf } from './errors.ts';
 import { readEvents, type Scope } from './events.ts';
 
 const MOST_PER_RECEIVE = 32;
 // Azure answers a replaced receipt with the first, Azurite with the second.
 const STALE_RECEIPT = new Set(['MessageNotFound', 'PopReceiptMismatch']);
+
+/** Deletes a message that does not exist. Azure may call the receipt malformed, but only once it has allowed the call. */
+export function proveProcessorRole(client: QueueClient, signal: AbortSignal): Promise<void> {
+  return callAzure(ROLES.messages, signal, async (options) => {
+    await client.deleteMessage(randomUUID(), 'AgAAAAMAAAAAAAAAAAAAAAAAAAA=', options).catch((error: unknown) => {
+      if (statusOf(error) !== 400 && !STALE_RECEIPT.has(codeOf(error))) throw error;
+    });
+  });
+}
 
 export function eventQueue(client: QueueClient, visibilityMs: number, scope: Scope): EventQueue {
   const asked = { numberOfMessages: MOST_PER_RECEIVE, visibilityTimeout: Math.round(visibilityMs / 1000) };

@@ -8,10 +8,9 @@ import { createClients } from './clients.ts';
 import { type AzureConnection, type AzureSelection, accountOf } from './config.ts';
 import { callAzure, codeOf, ROLES, statusOf } from './errors.ts';
 import { bareEtag, type NameFilter, nameFilter } from './names.ts';
-import { eventQueue } from './queue.ts';
+import { eventQueue, proveProcessorRole } from './queue.ts';
 
 const PAGE_SIZE = 2000;
-const NO_MESSAGE = { id: '00000000-0000-0000-0000-000000000000', receipt: 'AgAAAAMAAAAAAAAAAAAAAAAAAAA=' };
 
 type Properties = Partial<
   Pick<BlobItem['properties'], 'etag' | 'lastModified' | 'contentLength' | 'contentMD5' | 'copyStatus'>
@@ -97,18 +96,20 @@ export class AzureBlobSource implements FileSource {
   }
 
   check(signal: AbortSignal): Promise<Finding[]> {
-    const [client, { queue }] = [this.#queueClient, this];
+    const client = this.#queueClient;
     const container = probe('container', async () => {
       await this.now(signal);
       return `${this.#container.containerName} can be read`;
     });
-    if (!client || !queue) return Promise.all([container]);
-    const messages = probe('queue', async () => {
+    if (!client) return Promise.all([container]);
+    const queue = probe('queue', async () => {
       const properties = await callAzure(ROLES.queue, signal, (options) => client.getProperties(options));
-      // Deleting a message that does not exist proves the role, and takes nothing from the queue.
-      await queue.delete(NO_MESSAGE, signal);
-      return `${client.name} can be processed; messages in it: ${properties.approximateMessagesCount}`;
+      return `${client.name} can be read; messages in it: ${properties.approximateMessagesCount}`;
     });
-    return Promise.all([container, messages]);
+    const messages = probe('messages', async () => {
+      await proveProcessorRole(client, signal);
+      return 'can be received and deleted';
+    });
+    return Promise.all([container, queue, messages]);
   }
 }
