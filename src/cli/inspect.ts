@@ -1,10 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { PreviewRow } from '../client/preview.ts';
 import type { TrackingFilter } from '../client/tracking.ts';
 import { RUN_STATUSES, type RunStatus } from '../ledger/tables.ts';
 import { printable } from '../printable.ts';
 import { type Invocation, refuseIf, withClient } from './command.ts';
-import { counted } from './output.ts';
+import { preview } from './preview.ts';
 import { findingsView, runsView, schemaView, statusView } from './views.ts';
 
 interface Limited {
@@ -32,32 +31,6 @@ function limitable(command: Command, what: string): Command {
 
 function limitOf({ options, output }: Invocation<Limited>): number | undefined {
   return options.limit ?? (options.all || output.json ? undefined : SHOWN_TO_PEOPLE);
-}
-
-function previewLine(result: PreviewRow, json: boolean): string {
-  if ('error' in result)
-    return json
-      ? JSON.stringify(result)
-      : `${result.row}  rejected (${result.error.code}): ${printable(result.error.message)}`;
-  // In valid JSON a raw line break is only white space.
-  const record = result.record.replace(/[\r\n]/g, ' ');
-  return json ? `{"row":${result.row},"record":${record}}` : `${result.row}  ${printable(record)}`;
-}
-
-/** The whole file is checked, however little of it is shown. */
-async function preview(invocation: Invocation<Limited>, sync: string, file: string | undefined): Promise<void> {
-  const { client, output } = invocation;
-  const limit = limitOf(invocation) ?? Number.POSITIVE_INFINITY;
-  const counts = { records: 0, rejects: 0 };
-  for await (const result of client.preview(sync, { file, onNote: (note) => void output.note(note) })) {
-    if (++counts['error' in result ? 'rejects' : 'records'] <= limit)
-      await output.write(`${previewLine(result, output.json)}\n`);
-  }
-  const cut =
-    Math.max(counts.records, counts.rejects) > limit ? ` The first ${limit} of each are shown; --all shows all.` : '';
-  if (!output.json)
-    await output.write(`${counted(counts.records, 'row')} would be sent, and ${counts.rejects} rejected.${cut}\n`);
-  refuseIf(counts.rejects > 0);
 }
 
 async function rejects(
@@ -105,7 +78,12 @@ export function addInspectCommands(program: Command): void {
 
   limitable(program.command('preview <sync> [file]'), 'records and rejects')
     .description('show what a local file or a blob would send; sends nothing')
-    .action(withClient(preview));
+    .option('--summary', 'show only the counts, and the data points that would be sent and saved')
+    .action(
+      withClient((invocation: Invocation<Limited>, sync: string, file?: string) =>
+        preview(invocation, limitOf(invocation), sync, file),
+      ),
+    );
 
   program
     .command('schema <sync> [file]')

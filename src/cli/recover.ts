@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { UsageError } from '../fault.ts';
 import { printable } from '../printable.ts';
 import { consentOf, type Invocation, refuseIf, withClient } from './command.ts';
@@ -37,11 +37,18 @@ async function reportQueued(
 }
 
 async function backfill(
-  invocation: Invocation<Sending & { since?: string; until?: string; reload?: boolean; dryRun?: boolean }>,
+  invocation: Invocation<
+    Sending & { since?: string; until?: string; reload?: boolean; dryRun?: boolean; prime?: boolean }
+  >,
   sync: string,
 ): Promise<void> {
   const { client, output, options } = invocation;
   const times = { since: await timeOf('--since', options.since), until: await timeOf('--until', options.until) };
+  if (options.prime) {
+    const { read, rejected } = await client.prime(sync, times);
+    const leftOut = rejected > 0 ? ` ${counted(rejected, 'row')} would be rejected; \`preview\` says why.` : '';
+    return output.result({ sync, read, rejected }, `Recorded ${counted(read - rejected, 'row')} as sent.${leftOut}`);
+  }
   const { files, rows, runs } = await client.backfill(sync, {
     ...times,
     reload: options.reload,
@@ -92,6 +99,7 @@ export function addRecoverCommands(program: Command): void {
     .option('--until <time>', 'only those changed before this time')
     .option('--reload', 'also those that have been loaded')
     .option('--dry-run', 'say what would be loaded, and load nothing')
+    .addOption(new Option('--prime', 'for changesOnly: record the rows as sent, and send nothing').conflicts('dryRun'))
     .action(withClient(backfill));
 
   sending(program.command('retry <sync> [run]'))

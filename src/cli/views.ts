@@ -1,3 +1,4 @@
+import type { DataPoints } from '../changes/comparer.ts';
 import type { SyncFinding } from '../client/check.ts';
 import type { StateResult } from '../client/lifecycle.ts';
 import type { SyncStatus } from '../client/status.ts';
@@ -16,6 +17,10 @@ function tally(counts: Readonly<Record<string, number | undefined>>): string {
     .join(', ');
 }
 
+export function dataPointsView({ sent, saved }: DataPoints): string {
+  return `Data points: ${sent.toLocaleString('en-US')} sent, ${saved.toLocaleString('en-US')} saved`;
+}
+
 export function runsView(runs: readonly RunReport[]): string {
   if (runs.length === 0) return 'No runs.';
   const [header, ...lines] = table([
@@ -25,7 +30,10 @@ export function runsView(runs: readonly RunReport[]): string {
       return [run.id, run.status, run.read, run.delivered, run.unchanged, run.rejected, run.resent, started, run.file];
     }),
   ]).split('\n');
-  const causes = runs.map(({ error }) => (error ? `\n  ${printable(error)}` : ''));
+  const causes = runs.map(
+    ({ error, dataPoints }) =>
+      (dataPoints ? `\n  ${dataPointsView(dataPoints)}` : '') + (error ? `\n  ${printable(error)}` : ''),
+  );
   return [header, ...lines.map((line, index) => line + causes[index])].join('\n');
 }
 

@@ -2,7 +2,7 @@ import type { Sync } from '../config/sync.ts';
 import { UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { newId } from '../ledger/store.ts';
-import { firstFrom, nanosOf, queueQuery } from '../runs/query-runs.ts';
+import { firstFrom, queueQuery, timeRangeOf } from '../runs/query-runs.ts';
 import type { QuerySource, TimeRange } from '../sources/query-source.ts';
 import type { Backfill, BackfillOptions } from './backfill.ts';
 import { requireConsent, risksOf } from './consent.ts';
@@ -19,7 +19,7 @@ async function rangeOf(
   sync: Sync,
   { since, until, reload }: BackfillOptions,
 ): Promise<TimeRange | undefined> {
-  const [from, asked] = [since, until].map((time) => time && String(nanosOf(Number(time))));
+  const { from, before: asked } = timeRangeOf(since, until);
   // Rows with no time belong to no period, and the sync's own runs send them.
   if (reload) return { from, before: asked, timedOnly: (from ?? asked) !== undefined };
   const began = firstFrom(sync, await ledger.syncs.get(sync.name));

@@ -79,7 +79,11 @@ async function listFiles(session: Session, sync: Sync, source: FileSource): Prom
 async function firstRows(session: Session, { name }: Sync): Promise<string> {
   const shown: string[] = [];
   for await (const row of preview(session, name)) {
-    if (shown.push('record' in row ? row.record : `rejected: ${row.error.message}`) === FIRST_ROWS) break;
+    if (
+      shown.push('unchanged' in row ? 'unchanged' : 'record' in row ? row.record : `rejected: ${row.error.message}`) ===
+      FIRST_ROWS
+    )
+      break;
   }
   return shown.length > 0 ? `the first ones:${naming(shown)}` : 'there are none yet';
 }

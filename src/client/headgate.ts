@@ -8,7 +8,8 @@ import { check, type SyncFinding } from './check.ts';
 import { approve, dismiss, type RetryOptions, retry } from './decisions.ts';
 import { listAndCollect, requestListing, type WaitOptions, waitForRuns } from './follow.ts';
 import { type StateResult, signalSync } from './lifecycle.ts';
-import type { PreviewRow } from './preview.ts';
+import type { PreviewRow, PreviewSummary } from './preview.ts';
+import type { PrimeOptions, Priming } from './prime.ts';
 import type { Replay, ReplayOptions } from './replay.ts';
 import type { SampleOptions } from './sample.ts';
 import { Session } from './session.ts';
@@ -44,6 +45,10 @@ export class Headgate {
 
   async *preview(sync: string, options?: SampleOptions): AsyncGenerator<PreviewRow> {
     yield* (await import('./preview.ts')).preview(this.#session, sync, options);
+  }
+
+  async previewSummary(sync: string, options?: SampleOptions): Promise<PreviewSummary> {
+    return (await import('./preview.ts')).previewSummary(this.#session, sync, options);
   }
 
   async schema(sync: string, options?: SampleOptions): Promise<SchemaColumn[]> {
@@ -83,6 +88,11 @@ export class Headgate {
 
   backfill(sync: string, options?: BackfillOptions): Promise<Backfill> {
     return backfill(this.#session, sync, options);
+  }
+
+  /** For `changesOnly`: records the source's rows as sent, and sends nothing. */
+  async prime(sync: string, options?: PrimeOptions): Promise<Priming> {
+    return (await import('./prime.ts')).prime(this.#session, sync, options);
   }
 
   status(sync?: string): Promise<SyncStatus[]> {

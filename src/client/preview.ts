@@ -1,16 +1,59 @@
+import type { DataPoints } from '../changes/comparer.ts';
+import type { Sync } from '../config/sync.ts';
 import { DESTINATIONS } from '../destinations/connectors.ts';
 import type { SchemaColumn } from '../destinations/destination.ts';
 import { type Problem, UsageError } from '../fault.ts';
 import { Preparation } from '../prepare/preparation.ts';
 import { START } from '../rows/input.ts';
+import { type Rehearsal, rehearse } from './rehearsal.ts';
 import { openSample, type SampleOptions } from './sample.ts';
 import type { Session } from './session.ts';
 
 /** `record` is JSON text, because parsing it would round long numbers. */
 export type PreviewRow =
-  { readonly row: number; readonly record: string } | { readonly row: number; readonly error: Problem };
+  | { readonly row: number; readonly record: string }
+  | { readonly row: number; readonly unchanged: true }
+  | { readonly row: number; readonly error: Problem };
+
+/** The counts that a run would end with. */
+export interface PreviewSummary {
+  readonly read: number;
+  readonly delivered: number;
+  readonly unchanged: number;
+  readonly rejected: number;
+  /** Null where the destination does not bill by them. */
+  readonly dataPoints: DataPoints | null;
+}
 
 const CHUNK_ROWS = 1000;
+
+async function* previewChunks(
+  sync: Sync,
+  options: SampleOptions,
+  rehearsal: Rehearsal | undefined,
+): AsyncGenerator<PreviewRow[]> {
+  await using sample = await openSample(sync, options, (a, b) => a.modifiedAt >= b.modifiedAt);
+  const preparation = await Preparation.open(sample.content, sample.plan);
+  const deletes = await preparation.countDeletes();
+  if (deletes > sync.maxDeletes)
+    options.onNote?.(`A run would be held for approval: ${deletes} deletes, and maxDeletes is ${sync.maxDeletes}`);
+  for await (const chunk of preparation.read(START, CHUNK_ROWS)) {
+    const prepared = preparation.prepare(chunk);
+    const { rows, keys, groups, rejects } = prepared;
+    const bodies = (await rehearsal?.sift(prepared)) ?? prepared.bodies;
+    const records = rows.map((row, index): PreviewRow => {
+      const body = bodies[index];
+      if (body === undefined) return { row, unchanged: true };
+      return {
+        row,
+        record: preparation.encoder.show({ key: keys[index] as string, group: groups[index] as string, body }),
+      };
+    });
+    yield [...records, ...rejects.map(({ row, code, message }) => ({ row, error: { code, message } }))].sort(
+      (a, b) => a.row - b.row,
+    );
+  }
+}
 
 /** What a run would send, row by row; with no file, from the newest one. Throws the Fault that would fail the run. */
 export async function* preview(
@@ -19,21 +62,23 @@ export async function* preview(
   options: SampleOptions = {},
 ): AsyncGenerator<PreviewRow> {
   const sync = session.sync(name);
-  await using sample = await openSample(sync, options, (a, b) => a.modifiedAt >= b.modifiedAt);
-  const preparation = await Preparation.open(sample.content, sample.plan);
-  const deletes = await preparation.countDeletes();
-  if (deletes > sync.maxDeletes)
-    options.onNote?.(`A run would be held for approval: ${deletes} deletes, and maxDeletes is ${sync.maxDeletes}`);
-  for await (const chunk of preparation.read(START, CHUNK_ROWS)) {
-    const { rows, keys, groups, bodies, rejects } = preparation.prepare(chunk);
-    const records = rows.map((row, index): PreviewRow => {
-      const encoded = { key: keys[index] as string, group: groups[index] as string, body: bodies[index] as string };
-      return { row, record: preparation.encoder.show(encoded) };
-    });
-    yield* [...records, ...rejects.map(({ row, code, message }) => ({ row, error: { code, message } }))].sort(
-      (a, b) => a.row - b.row,
-    );
+  const rehearsal = sync.traits.changesOnly ? await rehearse(session, sync, options.onNote) : undefined;
+  for await (const rows of previewChunks(sync, options, rehearsal)) yield* rows;
+}
+
+export async function previewSummary(
+  session: Session,
+  name: string,
+  options: SampleOptions = {},
+): Promise<PreviewSummary> {
+  const sync = session.sync(name);
+  const rehearsal = sync.traits.deletes ? undefined : await rehearse(session, sync, options.onNote);
+  const counts = { read: 0, delivered: 0, unchanged: 0, rejected: 0 };
+  for await (const rows of previewChunks(sync, options, rehearsal)) {
+    counts.read += rows.length;
+    for (const row of rows) counts['record' in row ? 'delivered' : 'error' in row ? 'rejected' : 'unchanged'] += 1;
   }
+  return { ...counts, dataPoints: rehearsal?.dataPoints ?? null };
 }
 
 /** The columns that the sync's table has or would get; with no file, from the oldest one. Creates nothing. */

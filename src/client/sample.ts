@@ -106,6 +106,16 @@ async function encoderPlanOf(
   }
 }
 
+export async function planOf(
+  sync: Sync,
+  content: Content,
+  fields: FieldsPlan,
+  note: Note = (): void => {},
+): Promise<PreparePlan> {
+  const encoderPlan = await encoderPlanOf(sync, surveyorOf(sync, content, fields, note), note);
+  return { ...fields, destination: sync.destination.type, encoderPlan };
+}
+
 export async function openSample(
   sync: Sync,
   { file, onNote = (): void => {} }: SampleOptions,
@@ -120,10 +130,6 @@ export async function openSample(
           ? error
           : new UsageError(`${file} is not a local file, and cannot be read as a blob: ${messageOf(error)}`);
       });
-  const fields = fieldsPlanOrUnsalted(sync, onNote);
-  const encoderPlan = await encoderPlanOf(sync, surveyorOf(sync, content, fields, onNote), onNote);
-  return Object.assign(resources.move(), {
-    content,
-    plan: { ...fields, destination: sync.destination.type, encoderPlan },
-  });
+  const plan = await planOf(sync, content, fieldsPlanOrUnsalted(sync, onNote), onNote);
+  return Object.assign(resources.move(), { content, plan });
 }

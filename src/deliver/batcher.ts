@@ -8,11 +8,10 @@ interface Ready {
   bytes: number;
 }
 
-/** Builds batches within a writer's limits, holding each record back until the one before it with its key is done. */
+/** Builds batches within a writer's limits, out of records whose turn has come. */
 export class Batcher {
   readonly #limits: Limits;
   readonly #groups = new Map<string, Ready>();
-  readonly #lastOfKey = new Map<string, Pending>();
   #readyRows = 0;
 
   constructor(limits: Limits) {
@@ -24,12 +23,7 @@ export class Batcher {
   }
 
   add(records: readonly Pending[]): void {
-    for (const record of records) {
-      const last = this.#lastOfKey.get(record.key);
-      if (record.key !== '') this.#lastOfKey.set(record.key, record);
-      if (last) last.follower = record;
-      else this.#makeReady(record);
-    }
+    for (const record of records) this.#makeReady(record);
   }
 
   /** A full batch, or else a short one that holds a row up to `flushThrough`. */
@@ -42,14 +36,6 @@ export class Batcher {
       }
     }
     return undefined;
-  }
-
-  /** Every record of the batch is settled, so those that waited for them may go. */
-  release(batch: readonly Pending[]): void {
-    batch.forEach(({ key, follower }, index) => {
-      if (!follower) this.#lastOfKey.delete(key);
-      else if (follower !== batch[index + 1]) this.#makeReady(follower);
-    });
   }
 
   #fill(ready: Ready): Pending[] {

@@ -1,8 +1,11 @@
 import { setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { PreparedChunk } from '../prepare/prepared.ts';
 import { Batcher } from './batcher.ts';
 import type { DeliveryJob } from './job.ts';
+import { KeyOrder } from './key-order.ts';
 import { Sender } from './sender.ts';
+import type { Sieve, Sifted } from './sieve.ts';
 import { type Pending, Tracker } from './tracker.ts';
 import type { Limits } from './writer.ts';
 
@@ -27,11 +30,14 @@ export function deliver(job: DeliveryJob): Promise<'finished' | 'halted'> {
 class Delivery {
   readonly #job: DeliveryJob;
   readonly #tracker: Tracker;
+  readonly #order = new KeyOrder();
   readonly #batcher: Batcher;
   readonly #sender: Sender;
   readonly #stop = new AbortController();
   readonly #halt: AbortSignal;
   #inFlight = 0;
+  /** The records that wait for the sieve, while it is at work. */
+  #unsifted: Pending[] | undefined;
   /** The chunk that waits to be admitted, or that none will come. */
   #upcoming: PreparedChunk | 'none' | undefined;
   #crash: { error: unknown } | undefined;
@@ -57,13 +63,13 @@ class Delivery {
     }, CHECKPOINT_EVERY_MS);
     const [reading] = await Promise.allSettled([this.#admitAll()]);
     this.#upcoming = 'none';
-    await this.#until(() => this.#inFlight === 0);
+    await this.#until(() => this.#isIdle);
     const wasHalted = this.#halt.aborted;
     clearInterval(timer);
     this.#halt.removeEventListener('abort', wake);
     await this.#saved;
     // After a crash the open rows stay in doubt, because their replies may not have been counted.
-    await this.#job.save(this.#tracker.checkpoint(this.#crash !== undefined));
+    await this.#save(this.#crash !== undefined);
     if (this.#crash) throw this.#crash.error;
     if (wasHalted) return 'halted';
     if (reading.status === 'rejected') throw reading.reason;
@@ -100,8 +106,54 @@ class Delivery {
     const setAside = new Set((await this.#sender.doubt(inDoubt)) === 'rejected' ? inDoubt : []);
     this.#stopIfTooManyRejected();
     await this.#checkpoint();
-    this.#batcher.add(setAside.size === 0 ? records : records.filter((record) => !setAside.has(record)));
+    this.#dispatch(this.#order.add(setAside.size === 0 ? records : records.filter((record) => !setAside.has(record))));
     this.#pump();
+  }
+
+  /** Takes records whose turn has come. */
+  #dispatch(records: Pending[]): void {
+    const { sieve } = this.#job;
+    if (!sieve) this.#batcher.add(records);
+    else if (this.#unsifted) this.#unsifted.push(...records);
+    else if (records.length > 0) void this.#siftAll(sieve, records);
+  }
+
+  async #siftAll(sieve: Sieve, waiting: Pending[]): Promise<void> {
+    this.#unsifted = waiting;
+    try {
+      while (waiting.length > 0 && !this.#halt.aborted) {
+        const records = waiting.splice(0, MOST_CHUNK_ROWS);
+        this.#applySifting(records, await sieve.sift(records));
+        this.#pump();
+        this.#wake?.();
+        // SQLite answers without ever letting the event loop turn.
+        await setImmediate();
+      }
+    } catch (error) {
+      this.#abandon(error);
+    }
+    this.#unsifted = undefined;
+    this.#pump();
+    this.#wake?.();
+  }
+
+  #applySifting(records: readonly Pending[], results: readonly Sifted[]): void {
+    const changed: Pending[] = [];
+    const unchanged: Pending[] = [];
+    records.forEach((record, index) => {
+      const { body, sent, saved } = results[index] as Sifted;
+      record.points = { sent, saved };
+      if (body !== undefined && body !== record.body) Object.assign(record, { body, size: Buffer.byteLength(body) });
+      (body === undefined ? unchanged : changed).push(record);
+    });
+    this.#batcher.add(changed);
+    this.#tracker.deliver(unchanged, 'unchanged');
+    this.#changedSinceSave = true;
+    this.#dispatch(this.#order.release(unchanged));
+  }
+
+  get #isIdle(): boolean {
+    return this.#inFlight === 0 && !this.#unsifted;
   }
 
   #pump(): void {
@@ -115,6 +167,7 @@ class Delivery {
 
   /** Short batches waste the rate budget, so they go only where nothing else would move the run on. */
   #flushThrough(): number {
+    if (this.#unsifted) return 0;
     if (this.#upcoming === 'none') return Number.POSITIVE_INFINITY;
     if (!this.#upcoming || this.#tracker.hasRoomFor(this.#upcoming, this.#job.resendWindow)) return 0;
     return this.#inFlight === 0 ? Number.POSITIVE_INFINITY : this.#tracker.oldestOpenRow;
@@ -124,7 +177,7 @@ class Delivery {
     await this.#sender.send(batch).catch((error: unknown) => this.#abandon(error));
     this.#inFlight -= 1;
     this.#changedSinceSave = true;
-    this.#batcher.release(batch);
+    this.#dispatch(this.#order.release(batch));
     this.#stopIfTooManyRejected();
     this.#pump();
     this.#wake?.();
@@ -135,10 +188,16 @@ class Delivery {
     this.#nextSave ??= this.#saved.then(() => {
       this.#nextSave = undefined;
       this.#changedSinceSave = false;
-      return this.#job.save(this.#tracker.checkpoint(true));
+      return this.#save(true);
     });
     this.#saved = this.#nextSave;
     return this.#nextSave;
+  }
+
+  async #save(isSending: boolean): Promise<void> {
+    const checkpoint = this.#tracker.checkpoint(isSending);
+    await this.#job.sieve?.flush(!isSending);
+    await this.#job.save(checkpoint);
   }
 
   async #until(isMet: () => boolean): Promise<void> {

@@ -2,6 +2,7 @@ import type { Fault } from '../fault.ts';
 import type { Feed } from '../prepare/prepared.ts';
 import type { Pacer } from './pacer.ts';
 import type { Checkpoint, Progress } from './progress.ts';
+import type { Sieve } from './sieve.ts';
 import type { Writer } from './writer.ts';
 
 /** An attempt's right to send. */
@@ -17,6 +18,7 @@ export interface Permit {
 export interface DeliveryJob {
   readonly feed: Feed;
   readonly writer: Writer;
+  readonly sieve: Sieve | undefined;
   readonly pacer: Pacer;
   readonly permit: Permit;
   /** Where the feed starts. */

@@ -1,3 +1,4 @@
+import type { DataPoints } from '../changes/comparer.ts';
 import type { Reject } from '../prepare/prepared.ts';
 import { type Position, START } from '../rows/input.ts';
 import { type RowSet, union, without } from './row-set.ts';
@@ -19,6 +20,8 @@ export interface Progress extends Counts {
   readonly settled: RowSet;
   /** Rows that may have been sent. They are stored here before they are. */
   readonly inDoubt: RowSet;
+  /** Where the rows were compared with what the destination has. */
+  readonly dataPoints?: DataPoints;
 }
 
 export interface Tracked extends Tracking {

@@ -43,6 +43,7 @@ export class Sender {
 
   /** Accounts for records that may have arrived. */
   async doubt(records: readonly Pending[]): Promise<'rejected' | 'resend'> {
+    this.#job.sieve?.doubt(records);
     if (this.#job.onDoubt === 'resend') {
       this.#tracker.counts.resent += records.length;
       return 'resend';
@@ -71,7 +72,10 @@ export class Sender {
 
   async #applyJudgement(batch: readonly Pending[], { rejected, others }: Reply & { kind: 'judged' }): Promise<void> {
     const rest = rejected.size === 0 ? batch : batch.filter((_, index) => !rejected.has(index));
-    if (others === 'delivered') this.#tracker.deliver(rest);
+    if (others === 'delivered') {
+      this.#job.sieve?.settle(rest, true);
+      this.#tracker.deliver(rest);
+    }
     await this.#reject([...rejected].map(([index, problem]) => [batch[index] as Pending, problem]));
     if (others === 'retry' && rest.length > 0) await this.send(rest);
   }
@@ -88,9 +92,8 @@ export class Sender {
     const rejects = await this.#job.feed.describe(
       refused.map(([{ row }, { code, message }]) => ({ row, code, message })),
     );
-    this.#tracker.reject(
-      refused.map(([record]) => record),
-      rejects,
-    );
+    const records = refused.map(([record]) => record);
+    this.#job.sieve?.settle(records, false);
+    this.#tracker.reject(records, rejects);
   }
 }

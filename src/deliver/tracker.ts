@@ -1,3 +1,4 @@
+import type { DataPoints } from '../changes/comparer.ts';
 import type { PreparedChunk, Reject } from '../prepare/prepared.ts';
 import type { Position } from '../rows/input.ts';
 import type { Checkpoint, Counts, Progress, Tracked } from './progress.ts';
@@ -18,8 +19,10 @@ export interface Pending {
   readonly row: number;
   readonly key: string;
   readonly group: string;
-  readonly body: string;
-  readonly size: number;
+  /** A sieve may shorten it. */
+  body: string;
+  size: number;
+  points: DataPoints | undefined;
   readonly chunk: OpenChunk;
   /** The next record of the same key, which waits for this one. */
   follower: Pending | undefined;
@@ -40,6 +43,7 @@ export class Tracker {
   readonly #committed: RowSet;
   readonly #open: OpenChunk[] = [];
   #position: Position;
+  #dataPoints: DataPoints | undefined;
   readonly #unsavedRejects: Reject[] = [];
   readonly #unsavedTracking: Tracked[] = [];
 
@@ -49,6 +53,7 @@ export class Tracker {
     this.#inherited = committed ? { ...progress, inDoubt: [] } : progress;
     this.#committed = committed ?? [];
     this.#position = progress.position;
+    this.#dataPoints = progress.dataPoints;
   }
 
   get settledThrough(): number {
@@ -87,7 +92,17 @@ export class Tracker {
     for (const [index, row] of rows.entries()) {
       const [key, group, body] = [keys[index] as string, groups[index] as string, bodies[index] as string];
       if (isDone(row)) this.#settle(chunk, row);
-      else records.push({ row, key, group, body, size: sizes[index] as number, chunk, follower: undefined });
+      else
+        records.push({
+          row,
+          key,
+          group,
+          body,
+          size: sizes[index] as number,
+          points: undefined,
+          chunk,
+          follower: undefined,
+        });
     }
     return { records, inDoubt: records.filter(({ row }) => includes(inDoubt, row)) };
   }
@@ -96,9 +111,14 @@ export class Tracker {
     this.#unsavedTracking.push({ ...tracking, row, at: Date.now() });
   }
 
-  deliver(records: readonly Pending[]): void {
-    for (const { chunk, row } of records) this.#settle(chunk, row);
-    this.counts.delivered += records.length;
+  deliver(records: readonly Pending[], as: 'delivered' | 'unchanged' = 'delivered'): void {
+    for (const { chunk, row, points } of records) {
+      this.#settle(chunk, row);
+      if (!points) continue;
+      const { sent = 0, saved = 0 } = this.#dataPoints ?? {};
+      this.#dataPoints = { sent: sent + points.sent, saved: saved + points.saved };
+    }
+    this.counts[as] += records.length;
   }
 
   reject(records: readonly Pending[], rejects: readonly Reject[]): void {
@@ -125,7 +145,8 @@ export class Tracker {
     appendRowsAfter(settled, this.#inherited.settled, admittedThrough);
     appendRowsAfter(inDoubt, this.#inherited.inDoubt, admittedThrough);
     const [rejects, tracked] = [this.#unsavedRejects.splice(0), this.#unsavedTracking.splice(0)];
-    return { progress: { ...this.counts, position: this.#position, settled, inDoubt }, rejects, tracked };
+    const progress = { ...this.counts, dataPoints: this.#dataPoints, position: this.#position, settled, inDoubt };
+    return { progress, rejects, tracked };
   }
 
   #count(reject: Reject): void {

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Comparer } from '../changes/comparer.ts';
 import type { Writer } from '../deliver/writer.ts';
 import type { Finding } from '../finding.ts';
 import type { Encoder } from '../prepare/encoder.ts';
@@ -18,6 +19,8 @@ export interface Traits {
   readonly guardsPast?: boolean;
   /** Rows are checked against a schema that only the destination knows. */
   readonly hasSchema?: boolean;
+  /** What the destination has already is left out. */
+  readonly changesOnly?: boolean;
   /** The default `resendWindow`, where it should not follow from `repeatIsHarmless`. */
   readonly resendWindow?: number;
   /** The default `maxFiles`. */
@@ -84,5 +87,7 @@ export interface DestinationConnector<Connection, Target, Plan> {
   encoder(plan: Plan): Encoder;
   /** For `headgate schema`, if the destination has tables. */
   schema?(plan: Plan): SchemaColumn[];
+  /** If the sync can change state that `changesOnly` relies on. Without a connection it matches nothing that is stored. */
+  comparer?(connection: Connection | undefined, target: Target): Promise<Comparer | undefined>;
   connect(connection: Connection, target: Target): Promise<Destination<Plan>>;
 }

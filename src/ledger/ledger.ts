@@ -5,6 +5,7 @@ import { BudgetStore } from './budgets.ts';
 import type { Engine } from './engine.ts';
 import { LeaseStore } from './leases.ts';
 import { isPostgresUrl } from './location.ts';
+import { MemoryStore } from './memories.ts';
 import { MessageStore } from './messages.ts';
 import { migrate } from './migrations/index.ts';
 import { NoticeStore } from './notices.ts';
@@ -37,6 +38,7 @@ export class Ledger {
   readonly notices: NoticeStore;
   readonly tracking: TrackingStore;
   readonly queries: QueryStore;
+  readonly memories: MemoryStore;
   readonly budgets: BudgetStore;
   readonly #db: Db;
   readonly #engine: Engine;
@@ -59,6 +61,7 @@ export class Ledger {
     this.notices = new NoticeStore(db, now);
     this.tracking = new TrackingStore(db, now);
     this.queries = new QueryStore(db, now);
+    this.memories = new MemoryStore(db, now);
     this.budgets = new BudgetStore(db, now);
   }
 

@@ -1,7 +1,9 @@
+import { LedgerSieve } from '../changes/ledger-sieve.ts';
 import { chunkRowsFor, deliver } from '../deliver/delivery.ts';
 import type { Pacer } from '../deliver/pacer.ts';
 import { type Checkpoint, type Progress, rowsRead } from '../deliver/progress.ts';
 import type { RowSet } from '../deliver/row-set.ts';
+import type { Sieve } from '../deliver/sieve.ts';
 import type { Writer } from '../deliver/writer.ts';
 import type { Load } from '../destinations/destination.ts';
 import { Fault } from '../fault.ts';
@@ -26,6 +28,8 @@ import { hasBegunSending } from './versions.ts';
 export interface Machinery {
   readonly pool: PreparePool;
   readonly pacer: Pacer;
+  /** The spaces that some sync saves by, so that every sync must keep their memories true. */
+  readonly rememberedSpaces: ReadonlySet<string>;
 }
 
 /** One try at a run, under its lease: inspect, scan, then download, parse, validate and push as one stream. */
@@ -39,6 +43,7 @@ export class Attempt {
   readonly #lease: Lease;
   readonly #reading: Reading;
   readonly #troubles: Readonly<Record<'file' | 'plan' | 'destination', Trouble>>;
+  readonly #sieve: Sieve | undefined;
   readonly #gauges = new Gauges();
   /** Rejects of this run that have been replayed, and so no longer count against it. */
   #replayed = 0;
@@ -53,6 +58,9 @@ export class Attempt {
       plan: new Trouble(context, 'plan'),
       destination: new Trouble(context, 'destination'),
     };
+    const { comparer } = context;
+    if (comparer && machinery.rememberedSpaces.has(comparer.space))
+      this.#sieve = new LedgerSieve(comparer, (work) => lease.write(work));
     this.#reading = readingWith(this.#troubles.file);
   }
 
@@ -144,6 +152,7 @@ export class Attempt {
     return deliver({
       feed: this.#gauges.watchFeed(thread),
       writer,
+      sieve: this.#sieve,
       pacer: this.#machinery.pacer,
       permit: this.#lease,
       progress: this.progress,
@@ -157,9 +166,12 @@ export class Attempt {
 
   async #save({ progress, rejects, tracked }: Checkpoint): Promise<void> {
     const { id, sync } = this.#lease.run;
+    const { comparer } = this.#context;
     const storeFindings = this.#reading.takeFindings?.();
     const store = async (ledger: Ledger): Promise<void> => {
       await storeFindings?.(ledger);
+      // What is left from a time with `changesOnly` is about to become untrue.
+      if (comparer && !this.#sieve) await ledger.memories.clear(comparer.space);
       await ledger.rejects.add(id, rejects);
       await ledger.tracking.add(id, tracked);
       await ledger.runs.update(id, { progress });

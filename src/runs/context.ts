@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Comparer } from '../changes/comparer.ts';
 import type { Sync } from '../config/sync.ts';
 import { DESTINATIONS } from '../destinations/connectors.ts';
 import type { Destination } from '../destinations/destination.ts';
@@ -10,6 +11,7 @@ export interface Connected<S extends Source = Source> {
   readonly sync: Sync;
   readonly source: S;
   readonly destination: Destination<unknown>;
+  readonly comparer: Comparer | undefined;
 }
 
 export interface SyncContext<S extends Source = Source> extends Connected<S> {
@@ -28,6 +30,7 @@ export async function connectSync(sync: Sync): Promise<Connected> {
     sync,
     source: await connectSource(sync),
     destination: await DESTINATIONS[type].connect(connection(), sync.target),
+    comparer: await DESTINATIONS[type].comparer?.(connection(), sync.target),
   };
 }
 

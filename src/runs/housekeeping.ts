@@ -9,6 +9,7 @@ const KEEP_FOREIGN_MS = 8 * DAY_MS;
 export async function prune(ledger: Ledger, keepRejectsMs: number): Promise<void> {
   const now = Date.now();
   while (await ledger.rejects.prune(now - keepRejectsMs)) await setImmediate();
+  for await (const _ of ledger.memories.prune(now)) await setImmediate();
   await ledger.tracking.prune(now - keepRejectsMs);
   await ledger.notices.prune(now - DAY_MS);
   await ledger.messages.prune(now - KEEP_FOREIGN_MS);

@@ -12,6 +12,11 @@ export function nanosOf(epochMs: number): bigint {
   return BigInt(epochMs) * 1_000_000n;
 }
 
+export function timeRangeOf(since: Date | undefined, until: Date | undefined): TimeRange {
+  const [from, before] = [since, until].map((time) => time && String(nanosOf(Number(time))));
+  return { from, before };
+}
+
 /**
  * The watermark: where the run after this one starts. It trails the newest row by `lookback`, so that a row that commits
  * late is still found, and it never moves back. What it has not passed is told from new rows by the segments.

@@ -1,3 +1,4 @@
+import type { DataPoints } from '../changes/comparer.ts';
 import { type Counts, rowsRead } from '../deliver/progress.ts';
 import type { Run } from '../ledger/runs.ts';
 import type { RunStatus } from '../ledger/tables.ts';
@@ -10,6 +11,8 @@ export interface RunReport extends Counts {
   readonly status: RunStatus;
   /** Always delivered + unchanged + rejected. */
   readonly read: number;
+  /** Null unless the destination has a sync with `changesOnly`. */
+  readonly dataPoints: DataPoints | null;
   readonly startedAt: string | null;
   readonly finishedAt: string | null;
   /** Why it failed, is held or was superseded. */
@@ -33,6 +36,7 @@ export function reportOf({ id, sync, file, status, progress, startedAt, finished
     unchanged,
     rejected,
     resent,
+    dataPoints: progress.dataPoints ?? null,
     startedAt: isoTime(startedAt),
     finishedAt: isoTime(finishedAt),
     error: error?.message ?? null,

@@ -46,6 +46,7 @@ export async function openServices(config: Config, log: Logger): Promise<Service
     notifier,
     pool,
     pacer: new Pacer(ledger.budgets),
+    rememberedSpaces: new Set(connected.flatMap(({ comparer }) => (comparer?.changesOnly ? comparer.space : []))),
     sync(name: string, ifUnknown: FaultKind = 'wait'): SyncServices {
       const found = syncs.get(name);
       if (found) return found;

@@ -1,3 +1,4 @@
+import type { Comparer } from '../../changes/comparer.ts';
 import type { Encoder } from '../../prepare/encoder.ts';
 import type { Destination, DestinationConnector, Traits } from '../destination.ts';
 import { attributesEncoder } from './rows/attributes.ts';
@@ -23,7 +24,8 @@ function holdsState(dataType: DataType): boolean {
 export const braze: DestinationConnector<Connection, Target, Plan> = {
   connection,
   target,
-  traits: ({ dataType }: Target): Traits => ({
+  traits: ({ dataType, changesOnly }: Target): Traits => ({
+    changesOnly,
     repeatIsHarmless: holdsState(dataType),
     orderMatters: holdsState(dataType),
     guardsPast: !holdsState(dataType),
@@ -33,6 +35,10 @@ export const braze: DestinationConnector<Connection, Target, Plan> = {
   }),
   offlinePlan: (target: Target): Plan => ({ target }),
   encoder: (plan: Plan): Encoder => ENCODERS[plan.target.dataType](plan),
+  async comparer(connection: Connection | undefined, target: Target): Promise<Comparer | undefined> {
+    if (target.dataType !== 'attributes' && target.dataType !== 'user-deletes') return undefined;
+    return (await import('./changes.ts')).brazeComparer(connection, target);
+  },
   async connect(connection: Connection, target: Target): Promise<Destination<Plan>> {
     const { openDestination } = await import('./api/destination.ts');
     return openDestination(connection, target);

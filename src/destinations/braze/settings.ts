@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { duration } from '../../config/duration.ts';
 import { concurrency, endpointUrl, headerSecret, rateLimit, timeout } from '../http-settings.ts';
 
 export const connection = z.strictObject({
@@ -23,6 +24,8 @@ const targetKeys = z.strictObject({
   mode: z.enum(['replace', 'edit']).optional(),
   payload: z.literal('columns').optional(),
   empty: z.enum(['keep', 'unset']).optional(),
+  changesOnly: z.boolean().optional(),
+  refreshAfter: duration.optional(),
 });
 export type Target = z.infer<typeof targetKeys>;
 export type DataType = Target['dataType'];
@@ -34,6 +37,7 @@ const APPLIES_TO: readonly (readonly [keyof Target, readonly DataType[]])[] = [
   ['mode', ['catalog']],
   ['payload', ['attributes', 'events', 'purchases', 'catalog', 'canvas-triggers']],
   ['empty', ['attributes', 'catalog']],
+  ['changesOnly', ['attributes']],
 ];
 
 export const target = targetKeys.superRefine((keys: Target, context: z.RefinementCtx): void => {
@@ -46,6 +50,9 @@ export const target = targetKeys.superRefine((keys: Target, context: z.Refinemen
   }
   if (dataType === 'catalog' && keys.catalog === undefined) refuse('catalog', 'is required with dataType catalog');
   if (dataType === 'canvas-triggers' && !keys.canvasId) refuse('canvasId', 'is required with dataType canvas-triggers');
+  if (keys.refreshAfter !== undefined && !keys.changesOnly) refuse('refreshAfter', 'applies only with changesOnly');
+  if (keys.changesOnly && keys.updateExistingOnly)
+    refuse('changesOnly', 'cannot go with updateExistingOnly, because Braze does not say which users it skipped');
   if (keys.empty && !keys.payload) refuse('empty', 'applies only with payload: columns');
   if (keys.empty === 'keep' && dataType === 'catalog' && keys.mode !== 'edit') {
     refuse('empty', 'can be keep only with mode: edit, since a replaced item keeps nothing');

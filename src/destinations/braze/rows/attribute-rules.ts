@@ -32,7 +32,7 @@ const profileRules = z.object({
 });
 
 /** Keys that steer the update and are not stored. */
-const CONTROL_KEYS = new Set([...PRIMARY_KEYS, '_update_existing_only', '_merge_objects', 'push_token_import']);
+export const CONTROL_KEYS = new Set([...PRIMARY_KEYS, '_update_existing_only', '_merge_objects', 'push_token_import']);
 /** Profile fields with a structure of their own, to which the rules for nested attributes do not apply. */
 export const STRUCTURED_FIELDS = new Set([
   'current_location',
