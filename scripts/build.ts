@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { configJsonSchema } from '../src/config/json-schema.ts';
 
 process.chdir(join(import.meta.dirname, '..'));
 // The SDK's bundler reads `fs.F_OK`, and nobody who builds Headgate can act on that warning.
@@ -18,4 +19,5 @@ const { code } = await bundleWorkflowCode({
   logger: new DefaultLogger('WARN'),
 });
 await writeFile('dist/workflow-bundle.js', code);
+await writeFile('dist/headgate.schema.json', `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
 await chmod('dist/cli/main.js', 0o755);

@@ -27,3 +27,10 @@ export async function pollUntil<T>(
   }
   return undefined;
 }
+
+/** Gives `undefined` if the work fails, or takes longer. */
+export function within<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
+  const signal = AbortSignal.timeout(ms);
+  const late = new Promise<undefined>((resolve) => signal.addEventListener('abort', () => resolve(undefined)));
+  return Promise.race([work(signal).catch(() => undefined), late]);
+}

@@ -3,14 +3,17 @@ import { Command, CommanderError } from 'commander';
 import { Fault, messageOf, UsageError } from '../fault.ts';
 import { REFUSED, WRONG_USAGE } from './command.ts';
 import { addControlCommands } from './control.ts';
+import { addExamples } from './examples.ts';
 import { addInspectCommands } from './inspect.ts';
 import { Output } from './output.ts';
 import { addRecoverCommands } from './recover.ts';
 import { addServeCommands } from './serve.ts';
+import { addSetupCommands } from './setup.ts';
 import { addSnowflakeCommands } from './snowflake.ts';
 
 const EXAMPLES = `
 Examples:
+  headgate init                            write a first config
   headgate preview attributes users.csv    see what a file would send
   headgate up                              run everything on this machine
   headgate runs attributes --json          read the history from a script
@@ -30,6 +33,7 @@ function createProgram(): Command {
     .addHelpText('after', EXAMPLES)
     .exitOverride();
   for (const add of [
+    addSetupCommands,
     addServeCommands,
     addInspectCommands,
     addControlCommands,
@@ -37,6 +41,7 @@ function createProgram(): Command {
     addSnowflakeCommands,
   ])
     add(program);
+  addExamples(program);
   return program;
 }
 

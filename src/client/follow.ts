@@ -24,7 +24,7 @@ const LOOK_EVERY_MS = 100;
 // Runs start oldest first, so the front of the list is where the news is.
 const RUNS_WATCHED = 500;
 
-async function activeRecord(ledger: Ledger, name: string): Promise<SyncRecord> {
+export async function activeRecord(ledger: Ledger, name: string): Promise<SyncRecord> {
   const record = await ledger.syncs.get(name);
   if (record?.state === 'active') return record;
   const remedy = record?.state === 'paused' ? 'resume' : 'start';

@@ -3,9 +3,11 @@ import type { SchemaColumn } from '../destinations/destination.ts';
 import type { RejectFilter } from '../ledger/rejects.ts';
 import type { RunFilter } from '../ledger/runs.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
+import type { SetupOptions } from '../sources/azure-blob/setup.ts';
 import { type Backfill, type BackfillOptions, backfill } from './backfill.ts';
 import { check, type SyncFinding } from './check.ts';
 import { approve, dismiss, type RetryOptions, retry } from './decisions.ts';
+import type { Upload } from './file-result.ts';
 import { listAndCollect, requestListing, type WaitOptions, waitForRuns } from './follow.ts';
 import { type StateResult, signalSync } from './lifecycle.ts';
 import type { PreviewRow, PreviewSummary } from './preview.ts';
@@ -37,6 +39,11 @@ export class Headgate {
 
   get syncs(): string[] {
     return [...this.#session.config.syncs.keys()];
+  }
+
+  /** A shell script of `az` commands. */
+  async azureSetup(sync: string, options?: SetupOptions): Promise<string> {
+    return (await import('../sources/azure-blob/setup.ts')).setupScript(this.#session.sync(sync), options);
   }
 
   check(sync?: string): Promise<SyncFinding[]> {
@@ -84,6 +91,11 @@ export class Headgate {
   /** Waits until each of the runs has ended or is held. */
   wait(sync: string, runs: readonly string[], options?: WaitOptions): Promise<RunReport[]> {
     return waitForRuns(this.#session, sync, runs, options);
+  }
+
+  /** Waits for the result of one upload. */
+  async waitForFile(sync: string, upload: Upload, options?: WaitOptions): Promise<RunReport> {
+    return (await import('./file-result.ts')).waitForFile(this.#session, sync, upload, options);
   }
 
   backfill(sync: string, options?: BackfillOptions): Promise<Backfill> {
@@ -143,5 +155,9 @@ export class Headgate {
 
   close(): Promise<void> {
     return this.#session.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 }

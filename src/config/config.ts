@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { LineCounter, parseDocument } from 'yaml';
+import { type Document, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import { DESTINATIONS, type DestinationType } from '../destinations/connectors.ts';
 import { UsageError } from '../fault.ts';
@@ -9,7 +9,14 @@ import { SOURCES, type SourceType } from '../sources/connectors.ts';
 import { type Place, rivalry } from '../sources/place.ts';
 import { interpolate } from './environment.ts';
 import { type Deferred, notOneOf, Reader } from './reader.ts';
-import { destinationSchema, fileSchema, smtpSchema, type temporalSchema } from './schema.ts';
+import {
+  apiSchema,
+  destinationSchema,
+  fileSchema,
+  monitoringSchema,
+  smtpSchema,
+  type temporalSchema,
+} from './schema.ts';
 import { type DestinationEntry, readSync, type SourceEntry, type Sync } from './sync.ts';
 
 export type SmtpSettings = z.output<typeof smtpSchema>;
@@ -22,10 +29,20 @@ export interface Config {
   readonly keepRejects: number;
   readonly temporal: Deferred<z.output<typeof temporalSchema>>;
   readonly smtp: Deferred<SmtpSettings> | undefined;
+  readonly monitoring: Deferred<z.output<typeof monitoringSchema>> | undefined;
+  readonly api: Deferred<z.output<typeof apiSchema>> | undefined;
   readonly syncs: ReadonlyMap<string, Sync>;
 }
 
 type Mapping = Record<string, unknown>;
+
+function valuesOf(file: string, document: Document): unknown {
+  try {
+    return document.toJS() ?? {};
+  } catch {
+    throw new UsageError(`${file}: an alias cannot be resolved. A value that starts with * needs quotes.`);
+  }
+}
 
 function readYaml(file: string): unknown {
   let text: string;
@@ -33,15 +50,19 @@ function readYaml(file: string): unknown {
     text = new TextDecoder().decode(readFileSync(file));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
-    throw new UsageError(`${file} cannot be read (${code}). Run headgate in its folder, or pass --config PATH.`);
+    throw new UsageError(
+      `${file} cannot be read (${code}). Run headgate in its folder, pass --config PATH, or make one with \`headgate init\`.`,
+    );
   }
   // The library's own error text quotes the line, which may hold a secret.
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { merge: true, prettyErrors: false, lineCounter });
   const [error] = document.errors;
-  if (!error) return document.toJS() ?? {};
+  if (!error) return valuesOf(file, document);
   const hint = text.includes('${') ? ' Inside { } or [ ], a value with ${NAME} needs quotes.' : '';
-  throw new UsageError(`${file}: line ${lineCounter.linePos(error.pos[0]).line}: ${error.message}.${hint}`);
+  throw new UsageError(
+    `${file}: line ${lineCounter.linePos(error.pos[0]).line}: ${error.message.replace(/: .*/s, '')}.${hint}`,
+  );
 }
 
 function readType<T extends string>(
@@ -56,9 +77,9 @@ function readType<T extends string>(
 function readSource(reader: Reader, folder: string, name: string, entry: Mapping): SourceEntry | undefined {
   const path = ['sources', name];
   const type = readType<SourceType>(reader, path, entry, SOURCES);
-  return (
-    type && { name, type, folder, connection: reader.defer(path, reader.read(path, entry, SOURCES[type].connection)) }
-  );
+  if (!type) return undefined;
+  const connection = reader.defer(path, reader.read(path, entry, SOURCES[type].connection));
+  return { name, type, folder, connection, setting: (key) => reader.defer([...path, key], entry[key])() };
 }
 
 function readDestination(reader: Reader, name: string, entry: Mapping): DestinationEntry | undefined {
@@ -98,10 +119,14 @@ export function loadConfig(file = 'headgate.yaml'): Config {
   const reader: Reader = new Reader(file, unset);
   reader.requireSet(['syncs'], (path) => path.slice(2).join('.') === 'notify.webhook');
   reader.requireSet(['keepRejects']);
-  const top = reader.read([], document, fileSchema) as z.output<typeof fileSchema>;
-  reader.throwIfMistaken();
+  const top = reader.readEach([], document, fileSchema) as z.output<typeof fileSchema>;
+  if (!top.sources || !top.destinations || !top.syncs) reader.throwIfMistaken();
 
-  const smtp = top.smtp && reader.defer(['smtp'], reader.read(['smtp'], top.smtp, smtpSchema));
+  const optional = <T>(key: 'smtp' | 'monitoring' | 'api', schema: z.ZodType<T>): Deferred<T> | undefined =>
+    top[key] && reader.defer([key], reader.read([key], top[key], schema));
+  const smtp = optional('smtp', smtpSchema);
+  const monitoring = optional('monitoring', monitoringSchema);
+  const api = optional('api', apiSchema);
   const sources = mapValues(top.sources, (name, entry) => readSource(reader, folder, name, entry));
   const destinations = mapValues(top.destinations, (name, entry) => readDestination(reader, name, entry));
   const read = mapValues(top.syncs, (name, entry) => readSync(reader, name, entry, { sources, destinations }));
@@ -109,7 +134,10 @@ export function loadConfig(file = 'headgate.yaml'): Config {
 
   const syncs = read as Map<string, Sync>;
   refuseRivals(reader, [...syncs.values()]);
-  for (const { name, notify } of syncs.values()) {
+  const ids = new Set<string>();
+  for (const { name, notify, integrationId } of syncs.values()) {
+    if (ids.has(integrationId)) reader.refuse(['syncs', name, 'integrationId'], "is another sync's too");
+    ids.add(integrationId);
     if (notify.channels.includes('mail') && !smtp)
       reader.refuse(['syncs', name, 'notify', 'emails'], 'needs smtp at the top of the config');
   }
@@ -121,6 +149,8 @@ export function loadConfig(file = 'headgate.yaml'): Config {
     keepRejects: top.keepRejects,
     temporal: reader.defer(['temporal'], top.temporal),
     smtp,
+    monitoring,
+    api,
     syncs,
   };
 }

@@ -2,7 +2,7 @@ import { type FormatSettings, formatSettings } from '../formats/settings.ts';
 import type { SourceConnector } from '../sources/connectors.ts';
 import type { Path } from './environment.ts';
 import type { Reader } from './reader.ts';
-import { filesSchema, fromSchema, querySchema, type Schedule } from './schema.ts';
+import { filesSchema, fromSchema, querySchema } from './schema.ts';
 
 /** A sync's `from`, with every default applied. Durations are milliseconds. */
 export interface From {
@@ -26,7 +26,7 @@ export function readFrom(
   path: Path,
   value: Record<string, unknown>,
   connector: SourceConnector,
-  schedule: Schedule | undefined,
+  isScheduled: boolean,
 ): From | undefined {
   const shared = { common: fromSchema, selection: connector.selection };
   const ofFiles = { files: filesSchema, format: formatSettings };
@@ -43,21 +43,21 @@ export function readFrom(
     ...parts,
   };
   const hasEvents = connector.hasEvents(parts.selection);
-  if (hasEvents && schedule)
+  if (hasEvents && isScheduled)
     reader.refuse([...path, 'schedule'], 'cannot go with from.queue: a sync is driven by events or by a schedule');
-  if (!hasEvents && !schedule)
+  if (!hasEvents && !isScheduled)
     reader.refuse(path, connector.kind === 'files' ? 'needs from.queue, or a schedule' : 'needs a schedule');
-  if (schedule && files.listEvery)
+  if (isScheduled && files.listEvery)
     reader.refuse([...path, 'from', 'listEvery'], 'applies only with a queue: the schedule says when to list');
   return {
     selection: parts.selection,
     since: parts.common.since,
     format,
     referenceFile: files.referenceFile,
-    listEvery: schedule ? 'off' : (files.listEvery ?? LIST_EVERY_MS),
+    listEvery: isScheduled ? 'off' : (files.listEvery ?? LIST_EVERY_MS),
     settle: files.settle ?? SETTLE_MS,
     // A listing is a scheduled sync's only way to a file, so by default it waits only for those that may be unfinished.
-    trustsMd5: schedule !== undefined && files.settle === undefined,
+    trustsMd5: isScheduled && files.settle === undefined,
     lookback: query.lookback,
   };
 }

@@ -52,6 +52,14 @@ export class Reader {
     return result.data;
   }
 
+  /** Like `read`, but gives the keys that are right even if others are wrong, so that their parts can be read too. */
+  readEach<S extends z.ZodObject>(path: Path, value: unknown, schema: S): Partial<z.output<S>> {
+    const whole = this.read(path, value, schema) as z.output<S> | undefined;
+    if (whole) return whole;
+    const parts = Object.entries(schema.shape).map(([key, part]) => [key, part.safeParse(Object(value)[key]).data]);
+    return Object.fromEntries(parts);
+  }
+
   /** Reads a mapping whose keys belong to several schemas. */
   readShared<S extends Schemas>(path: Path, value: Record<string, unknown>, schemas: S): Outputs<S> | undefined {
     const valid = Object.values(schemas).flatMap((schema) => Object.keys(schema.shape));

@@ -24,7 +24,7 @@ export const instant = z
   )
   .transform((time): number => Date.parse(/T[\d:.]+$/.test(time) ? `${time}Z` : time));
 
-const name = z
+export const name = z
   .string()
   .regex(/^[A-Za-z0-9][\w.-]{0,63}$/, 'a name is up to 64 letters, digits, dots, hyphens and underscores');
 
@@ -40,11 +40,28 @@ export const temporalSchema = z.strictObject({
   searchAttributes: z.boolean().default(false),
 });
 
+const PORT_HINT = 'must be a port, from 1 to 65535';
+
+// Text too, so that each worker on a host can take its own from the environment.
+const port = z
+  .union([z.int(), z.string().regex(/^\d+$/, PORT_HINT).transform(Number)], PORT_HINT)
+  .pipe(z.number().min(1, PORT_HINT).max(65_535, PORT_HINT));
+
+export const monitoringSchema = z.strictObject({ port, host: text.default('127.0.0.1') });
+
+export const apiSchema = monitoringSchema.extend({
+  token: z
+    .string()
+    .regex(/^[\w.~+/-]{16,}=*$/, 'must be 16 or more letters, digits or -._~+/; `openssl rand -hex 32` makes one'),
+});
+
 export const fileSchema = z.strictObject({
   ledger: text.default('.headgate/ledger.db'),
   keepRejects: duration.prefault('30d'),
   temporal: temporalSchema.prefault({}),
   smtp: mapping.optional(),
+  monitoring: mapping.optional(),
+  api: mapping.optional(),
   sources: z.record(name, mapping).default({}),
   destinations: z.record(name, mapping).default({}),
   syncs: z.record(name, mapping).default({}),
@@ -103,6 +120,7 @@ export const syncSchema = z.strictObject({
   ordered: z.boolean().optional(),
   maxRejected: threshold.optional(),
   notify: notifySchema.prefault({}),
+  integrationId: z.guid('must be a UUID').toLowerCase().optional(),
 });
 
 /** The keys of every sync's `from`. */

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { DESTINATIONS, type DestinationType } from '../destinations/connectors.ts';
 import type { Traits } from '../destinations/destination.ts';
 import type { Fields } from '../prepare/field-settings.ts';
@@ -13,6 +14,8 @@ export interface SourceEntry {
   /** Where relative paths in the connection start. */
   readonly folder: string;
   readonly connection: Deferred<unknown>;
+  /** One of the connection's keys as it is written, which needs no other to be set. */
+  setting(key: string): unknown;
 }
 
 export interface DestinationEntry {
@@ -39,6 +42,8 @@ export interface Sync extends From {
   readonly resendWindow: number;
   readonly onDoubt: 'resend' | 'reject';
   readonly notify: Notify;
+  /** Its id in the CDI API. */
+  readonly integrationId: string;
 }
 
 export interface Entries {
@@ -50,10 +55,15 @@ export interface Entries {
 const MAX_FILES = 8;
 const RESEND_WINDOW = { harmless: 25_000, other: 5000 };
 
+/** A version 8 UUID, which stays the same on every worker and with every ledger. */
+function uuidOf(name: string): string {
+  return hash('sha256', name).replace(/(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
+}
+
 export function readSync(reader: Reader, name: string, value: unknown, entries: Entries): Sync | undefined {
   const path = ['syncs', name];
-  const settings = reader.read(path, value, syncSchema);
-  if (!settings) return undefined;
+  const { fields = new Map(), ...settings } = reader.readEach(path, value, syncSchema);
+  if (!settings.from || !settings.to) return undefined;
 
   function lookUp<T>(side: string, what: string, known: ReadonlyMap<string, T>, wanted: string): T | undefined {
     if (!known.has(wanted)) reader.refuse([...path, side, what], notOneOf(what, wanted, [...known.keys()]));
@@ -64,15 +74,16 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
   if (!source || !destination) return undefined;
 
   const connector = DESTINATIONS[destination.type];
-  const from = readFrom(reader, path, settings.from, SOURCES[source.type], settings.schedule);
+  const isScheduled = Object(value).schedule !== undefined;
+  const from = readFrom(reader, path, settings.from, SOURCES[source.type], isScheduled);
   const to = reader.readShared([...path, 'to'], settings.to, { common: toSchema, target: connector.target });
-  if (!destination.hashSalt && settings.fields.values().some(({ mask }) => mask)) {
+  if (!destination.hashSalt && fields.values().some(({ mask }) => mask)) {
     reader.refuse(['destinations', destination.name, 'hashSalt'], `is needed, because the sync ${name} masks a field`);
   }
-  const notify = readNotify(reader, path, settings.notify);
-  if (notify.noFileFor !== undefined && SOURCES[source.type].kind !== 'files')
+  const notify = settings.notify && readNotify(reader, path, settings.notify);
+  if (notify?.noFileFor !== undefined && SOURCES[source.type].kind !== 'files')
     reader.refuse([...path, 'notify', 'noFileFor'], 'applies only to a source of files');
-  if (!from || !to) return undefined;
+  if (!from || !to || !notify) return undefined;
 
   const traits = connector.traits(to.target);
   const ordered = settings.ordered ?? traits.orderMatters;
@@ -81,7 +92,7 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
     name,
     source,
     schedule: settings.schedule,
-    fields: settings.fields,
+    fields,
     destination,
     target: to.target,
     traits,
@@ -95,5 +106,6 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
       (traits.repeatIsHarmless ? RESEND_WINDOW.harmless : RESEND_WINDOW.other),
     onDoubt: to.common.onDoubt ?? (traits.contactsPeople ? 'reject' : 'resend'),
     notify,
+    integrationId: settings.integrationId ?? uuidOf(name),
   };
 }

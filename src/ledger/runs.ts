@@ -23,6 +23,8 @@ export interface RunFilter {
   readonly queuedSince?: number;
   /** Only the newest so many. */
   readonly limit?: number;
+  /** With `limit`: after passing over the newest so many. */
+  readonly skip?: number;
 }
 
 export const UNFINISHED: readonly RunStatus[] = ['queued', 'running'];
@@ -63,13 +65,13 @@ export class RunStore extends Store {
   }
 
   /** Oldest first. */
-  async find(sync: string, { statuses, ids, file, queuedSince, limit }: RunFilter = {}): Promise<Run[]> {
+  async find(sync: string, { statuses, ids, file, queuedSince, limit, skip = 0 }: RunFilter = {}): Promise<Run[]> {
     let query = this.db.selectFrom('runs').selectAll().where('sync', '=', sync).orderBy('id', 'desc');
     if (statuses) query = query.where('status', 'in', statuses);
     if (ids) query = query.where('id', 'in', ids);
     if (file !== undefined) query = query.where('fileKey', '=', fileKeyOf(file));
     if (queuedSince !== undefined) query = query.where('queuedAt', '>=', queuedSince);
-    if (limit !== undefined) query = query.limit(limit);
+    if (limit !== undefined) query = query.limit(limit).offset(skip);
     return (await query.execute()).map(toRun).reverse();
   }
 
@@ -82,6 +84,15 @@ export class RunStore extends Store {
       .groupBy('status')
       .execute();
     return Object.fromEntries(rows.map(({ status, count }) => [status, count]));
+  }
+
+  /** When the oldest run that has not ended was queued. */
+  async oldestOpen(sync: string): Promise<number | undefined> {
+    const open = this.db
+      .selectFrom('runs')
+      .where('sync', '=', sync)
+      .where('status', 'in', [...UNFINISHED, 'held']);
+    return (await open.select('queuedAt').orderBy('queuedAt').limit(1).executeTakeFirst())?.queuedAt;
   }
 
   /** When the latest new file was found. Backfills and replays do not count. */

@@ -8,7 +8,7 @@ const FORMATS: Readonly<Record<string, z.ZodType>> = {
   timestamp: timestampFormat,
 };
 
-const field = z
+export const fieldSchema = z
   .strictObject({
     as: z.string().trim().min(1).optional(),
     type: z.enum(['string', 'number', 'integer', 'boolean', 'timestamp', 'json']).optional(),
@@ -27,7 +27,7 @@ const field = z
     if (issue) refuse('format', issue.message);
   });
 
-export type Field = z.output<typeof field> & { readonly name: string };
+export type Field = z.output<typeof fieldSchema> & { readonly name: string };
 
 /** By `columnKey`. */
 export type Fields = ReadonlyMap<string, Field>;
@@ -36,7 +36,7 @@ export type Fields = ReadonlyMap<string, Field>;
 export const fieldsSchema = z
   .preprocess(
     (value) => (value && typeof value === 'object' && !Array.isArray(value) ? new Map(Object.entries(value)) : value),
-    z.map(z.string(), field, 'must map column names to settings'),
+    z.map(z.string(), fieldSchema, 'must map column names to settings'),
   )
   .transform((byName, context): Fields => {
     const fields = new Map<string, Field>();

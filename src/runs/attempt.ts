@@ -8,6 +8,7 @@ import type { Writer } from '../deliver/writer.ts';
 import type { Load } from '../destinations/destination.ts';
 import { Fault } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { Metrics } from '../monitoring/metrics.ts';
 import { noticeOfChange } from '../notify/notice.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import type { PreparePool } from '../prepare/pool.ts';
@@ -30,6 +31,7 @@ export interface Machinery {
   readonly pacer: Pacer;
   /** The spaces that some sync saves by, so that every sync must keep their memories true. */
   readonly rememberedSpaces: ReadonlySet<string>;
+  readonly metrics: Metrics | undefined;
 }
 
 /** One try at a run, under its lease: inspect, scan, then download, parse, validate and push as one stream. */
@@ -178,6 +180,7 @@ export class Attempt {
       if (rowsRead(progress) > rowsRead(this.progress)) await ledger.waits.clear(sync, ['worker']);
     };
     await this.#lease.write(store, { changesHistory: true });
+    this.#machinery.metrics?.countRows(sync, this.progress, progress);
     this.progress = progress;
   }
 }

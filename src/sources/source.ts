@@ -39,6 +39,8 @@ export interface Message extends Receipt {
 export interface EventQueue {
   /** Hides the messages for the sync's visibility timeout. An empty answer does not prove an empty queue. */
   receive(signal: AbortSignal): Promise<Message[]>;
+  /** About how many messages it holds, hidden ones included. */
+  depth(signal: AbortSignal): Promise<number | undefined>;
   /** A stale receipt is no error: the message comes back, and is deleted then. */
   delete(message: Receipt, signal: AbortSignal): Promise<void>;
 }

@@ -3,6 +3,7 @@ import type { Config } from '../config/config.ts';
 import { Pacer } from '../deliver/pacer.ts';
 import { Fault, type FaultKind } from '../fault.ts';
 import { type Ledger, openLedger } from '../ledger/ledger.ts';
+import { Metrics } from '../monitoring/metrics.ts';
 import { Notifier } from '../notify/notifier.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { PreparePool } from '../prepare/pool.ts';
@@ -45,6 +46,7 @@ export async function openServices(config: Config, log: Logger): Promise<Service
     log,
     notifier,
     pool,
+    metrics: config.monitoring && new Metrics([...syncs.values()].map(({ context }) => context)),
     pacer: new Pacer(ledger.budgets),
     rememberedSpaces: new Set(connected.flatMap(({ comparer }) => (comparer?.changesOnly ? comparer.space : []))),
     sync(name: string, ifUnknown: FaultKind = 'wait'): SyncServices {

@@ -2,18 +2,27 @@ import type { NativeConnection } from '@temporalio/worker';
 import { claimChannels, sendOutbox } from '../notify/outbox.ts';
 import { prune } from '../runs/housekeeping.ts';
 import { reviewWaits } from '../runs/incidents.ts';
-import { sleep } from '../waiting.ts';
+import { sleep, within } from '../waiting.ts';
 import type { Services } from './services.ts';
 
 const LOOK_EVERY_MS = 5000;
 const PRUNE_EVERY_MS = 3_600_000;
 
 async function isAnswering(connection: NativeConnection): Promise<boolean> {
-  const answer = connection.workflowService.getSystemInfo({}).then(
-    () => true,
-    () => false,
-  );
-  return Promise.race([answer, sleep(LOOK_EVERY_MS, AbortSignal.timeout(LOOK_EVERY_MS)).then(() => false)]);
+  return (await within(LOOK_EVERY_MS, () => connection.workflowService.getSystemInfo({}))) !== undefined;
+}
+
+/** Whether each thing that the worker needs is there now. */
+export async function readiness(
+  { ledger }: Services,
+  connection: NativeConnection,
+  stopping: AbortSignal,
+): Promise<Record<string, boolean>> {
+  const [temporal, syncs] = await Promise.all([
+    isAnswering(connection),
+    within(LOOK_EVERY_MS, () => ledger.syncs.all()),
+  ]);
+  return { temporal, ledger: syncs !== undefined, takesWork: !stopping.aborted };
 }
 
 /** No activity runs while Temporal is down, so this is the one notice that a worker sends by itself. */

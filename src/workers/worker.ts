@@ -11,8 +11,9 @@ import { createActivities } from '../activities/index.ts';
 import { temporalTarget, temporalUnreachable } from '../client/temporal-target.ts';
 import type { Config } from '../config/config.ts';
 import { sleep } from '../waiting.ts';
+import { openEndpoints } from './endpoints.ts';
 import { openServices } from './services.ts';
-import { keepWatch } from './watchdog.ts';
+import { keepWatch, readiness } from './watchdog.ts';
 
 // Longer than a request may take, so that a drain hears every answer.
 const DRAIN_MS = 90_000;
@@ -52,6 +53,7 @@ export async function runWorker(
     const connection = await NativeConnection.connect(target.options).catch(() => {
       throw temporalUnreachable(target);
     });
+    await using _endpoints = await openEndpoints(services, () => readiness(services, connection, stopping));
     const worker = await Worker.create({
       connection,
       namespace: target.namespace,

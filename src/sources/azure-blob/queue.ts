@@ -31,6 +31,11 @@ export function eventQueue(client: QueueClient, visibilityMs: number, scope: Sco
       }));
     },
 
+    async depth(signal: AbortSignal): Promise<number | undefined> {
+      return (await callAzure(ROLES.queue, signal, (options) => client.getProperties(options)))
+        .approximateMessagesCount;
+    },
+
     delete({ id, receipt }: Receipt, signal: AbortSignal): Promise<void> {
       return callAzure(ROLES.messages, signal, async (options) => {
         await client.deleteMessage(id, receipt, options).catch((error: unknown) => {
