@@ -65,6 +65,8 @@ export async function runWorker(
         (slots, { maxFiles }) => slots + maxFiles + 4,
         4,
       ),
+      // A frozen or unplugged worker's polls stay open, and each swallows one task until that times out.
+      maxConcurrentActivityTaskPolls: 2,
       maxCachedWorkflows: 200,
       stickyQueueScheduleToStartTimeout: '3s',
       shutdownGraceTime: DRAIN_MS,
