@@ -1,13 +1,18 @@
-import type { Fault } from '../fault.ts';
+import { Fault } from '../fault.ts';
 import { backoff, sleep } from '../waiting.ts';
 import type { DeliveryJob } from './job.ts';
+import { LONG_HOLD_MS } from './pacer.ts';
 
 type Report = DeliveryJob['report'];
 
 // So many failures in a row are everyday noise.
 const RETRIES = 2;
-const LONG_HOLD_MS = 5000;
 const LOOK_EVERY_MS = 100;
+const SHARED_HOLD = new Fault(
+  'wait',
+  'rate_limited',
+  "The destination's rate limit, which all syncs to it share, is used up. Sending goes on when it resets.",
+);
 
 /** Notices that a destination is down, lets one request at a time try it, and says why the run waits. */
 export class Breaker {
@@ -39,6 +44,11 @@ export class Breaker {
 
   hold(until: number): void {
     this.#heldUntil = Math.max(this.#heldUntil, until);
+  }
+
+  /** The budget is held because of a reply to some other run. */
+  heldByOthers(): void {
+    this.#report(SHARED_HOLD);
   }
 
   failed(batch: object, fault: Fault): void {

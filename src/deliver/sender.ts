@@ -57,7 +57,7 @@ export class Sender {
     const { group } = batch[0] as Pending;
     const budget = writer.budget(group);
     await this.#breaker.admit(batch, this.#halt);
-    if (budget && !this.#halt.aborted) await pacer.turn(budget, this.#halt);
+    if (budget && !this.#halt.aborted) await pacer.turn(budget, this.#halt, () => this.#breaker.heldByOthers());
     await permit.held();
     if (this.#halt.aborted) return undefined;
     const rows = batch.map(({ row }) => row);
