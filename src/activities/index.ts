@@ -60,7 +60,8 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
     } catch (error) {
       const problem =
         error instanceof Fault ? error : { code: 'unexpected', message: `A load keeps failing: ${messageOf(error)}` };
-      if (!supervisor.cancelled.aborted) await ledger.waits.note(before.sync, 'worker', problem).catch(() => {});
+      if (!supervisor.cancelled.aborted && problem.code !== 'lease_lost')
+        await ledger.waits.note(before.sync, 'worker', problem, false, id).catch(() => {});
       throw error;
     }
     poller.wake();

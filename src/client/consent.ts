@@ -2,6 +2,7 @@ import type { Sync } from '../config/sync.ts';
 import { mayHaveArrived } from '../deliver/writer.ts';
 import { UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { Run } from '../ledger/runs.ts';
 
 export interface Consent {
   /** Go ahead whatever the risks. */
@@ -14,15 +15,26 @@ export interface Consent {
 export interface LateRows {
   /** The time of the oldest file that they come from. */
   readonly modifiedAt: number;
+  /** That file's run, if it has one. */
+  readonly run?: string;
   /** Whether later rows of their own file have been delivered. */
   readonly areOvertaken?: boolean;
   readonly codes?: ReadonlySet<string>;
   readonly wereDelivered?: boolean;
 }
 
+/** `runs` must not be empty. */
+export function oldestOf(runs: readonly Run[]): Pick<LateRows, 'modifiedAt' | 'run'> {
+  const [{ modifiedAt, id }] = runs.toSorted((a, b) => a.modifiedAt - b.modifiedAt || a.id.localeCompare(b.id)) as [
+    Run,
+  ];
+  return { modifiedAt, run: id };
+}
+
 export async function risksOf(ledger: Ledger, { name, traits }: Sync, rows: LateRows): Promise<string[]> {
   const isOld =
-    traits.orderMatters && (rows.areOvertaken || (await ledger.runs.startedAnyNewerThan(name, rows.modifiedAt)));
+    traits.orderMatters &&
+    (rows.areOvertaken || (await ledger.runs.startedAnyNewerThan(name, rows.modifiedAt, rows.run)));
   return [
     isOld && 'Newer rows have been loaded since, and these could overwrite them.',
     rows.codes?.values().some(mayHaveArrived) &&

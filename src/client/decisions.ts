@@ -2,8 +2,9 @@ import { reopen } from '../deliver/progress.ts';
 import { UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Run } from '../ledger/runs.ts';
+import { RUN_PARTS } from '../ledger/waits.ts';
 import { queryAgain } from '../runs/query-runs.ts';
-import { type Consent, requireConsent, risksOf } from './consent.ts';
+import { type Consent, oldestOf, requireConsent, risksOf } from './consent.ts';
 import type { Session } from './session.ts';
 
 export interface RetryOptions extends Consent {
@@ -36,6 +37,7 @@ export async function dismiss(session: Session, name: string, id: string): Promi
       run?.sync === name && (await tx.runs.update(id, { status: 'dismissed', finishedAt: Date.now() }, only));
     if (!isDismissed) throw wrongRun(name, id, run, 'queued, held, running or failed can be dismissed');
     await tx.replays.remove(id);
+    await tx.waits.clear(name, RUN_PARTS, id);
     if (run.origin === 'query') await tx.queries.put(name, { ...(await tx.queries.get(id)), done: undefined });
   });
 }
@@ -62,9 +64,9 @@ export async function retry(session: Session, name: string, options: RetryOption
   }
   const codes = new Set<string>();
   for (const { id } of failed) for (const { code } of await ledger.rejects.countByCode(id)) codes.add(code);
-  const modifiedAt = failed.reduce((oldest, run) => Math.min(oldest, run.modifiedAt), Number.POSITIVE_INFINITY);
+  if (sync.onDoubt === 'resend' && failed.some(({ progress }) => progress.inDoubt.length > 0)) codes.add('in_doubt');
   const areOvertaken = failed.some(({ progress }) => progress.delivered > 0 && progress.rejected > 0);
-  await requireConsent(await risksOf(ledger, sync, { modifiedAt, areOvertaken, codes }), options);
+  await requireConsent(await risksOf(ledger, sync, { ...oldestOf(failed), areOvertaken, codes }), options);
   const queued: (string | undefined)[] = [];
   for (const { id } of failed) queued.push(await ledger.changeHistory(name, (tx) => queueAgain(tx, id)));
   return queued.filter((id) => id !== undefined);

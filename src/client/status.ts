@@ -1,4 +1,4 @@
-import { Fault } from '../fault.ts';
+import { Fault, UsageError } from '../fault.ts';
 import type { RunStatus, SyncState } from '../ledger/tables.ts';
 import { isoTime, type RunReport, reportOf } from '../runs/report.ts';
 import type { Session } from './session.ts';
@@ -36,6 +36,12 @@ const NO_WORKER = {
 function orWaiting(error: unknown): Partial<SyncStatus> {
   if (!(error instanceof Fault)) throw error;
   return { waitingFor: [{ code: error.code, message: error.message, since: null }] };
+}
+
+/** A ledger that goes down once it is open throws its driver's errors. */
+async function asLedgerFault(error: unknown): Promise<never> {
+  if (error instanceof Fault || error instanceof UsageError) throw error;
+  throw (await import('../ledger/ledger.ts')).ledgerFault(error);
 }
 
 async function fromLedger(session: Session, sync: string): Promise<Partial<SyncStatus>> {
@@ -78,7 +84,7 @@ async function fromTemporal(session: Session, sync: string): Promise<Partial<Syn
 
 async function statusOf(session: Session, sync: string): Promise<SyncStatus> {
   const [stored, live] = await Promise.all([
-    fromLedger(session, sync).catch(orWaiting),
+    fromLedger(session, sync).catch(asLedgerFault).catch(orWaiting),
     fromTemporal(session, sync).catch(orWaiting),
   ]);
   const reasons = [...(stored.waitingFor ?? []), ...(live.waitingFor ?? [])];

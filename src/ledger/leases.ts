@@ -26,13 +26,20 @@ export class LeaseStore extends Store {
       .select(['id', 'file', 'status', 'modifiedAt', busy.as('busy')])
       .where('sync', '=', sync);
     const oldest = runs.where('status', '=', 'queued').orderBy('modifiedAt').orderBy('id').limit(queued);
+    // Until its last requests are answered, they could still overtake the next file's.
+    const ebbing = runs.where('status', '=', 'dismissed').where('leaseUntil', '>', this.now);
     const rows = await runs
       .where('status', 'in', ['running', 'held'])
+      .unionAll(ebbing)
       .unionAll(this.db.selectFrom(oldest.as('oldest')).selectAll())
       .orderBy('modifiedAt')
       .orderBy('id')
       .execute();
-    return rows.map((row) => ({ ...row, busy: row.busy === 1 }));
+    return rows.map((row) => ({
+      ...row,
+      status: row.status === 'dismissed' ? 'running' : row.status,
+      busy: row.busy === 1,
+    }));
   }
 
   async offer(ids: readonly string[]): Promise<void> {
@@ -88,7 +95,7 @@ export class LeaseStore extends Store {
       .selectFrom('runs')
       .select(({ fn }) => fn.countAll<number>().as('count'))
       .where('sync', '=', sync)
-      .where('status', '=', 'running')
+      .where('status', 'in', ['running', 'dismissed'])
       .where('leaseUntil', '>', this.now)
       .executeTakeFirstOrThrow();
     return count;

@@ -70,7 +70,15 @@ export class Ledger {
     return this.#db.transaction().execute((tx) => work(new Ledger(this.id, tx, this.#engine)));
   }
 
-  /** A transaction that no other for this sync overlaps, for changes to which runs it has. */
+  /** For changes to several of a sync's runs or messages: two of those could otherwise lock rows in opposite orders. */
+  withSyncLocked<T>(sync: string, work: (ledger: Ledger) => Promise<T>): Promise<T> {
+    return this.transaction(async (ledger) => {
+      await ledger.syncs.lock(sync);
+      return work(ledger);
+    });
+  }
+
+  /** The same for changes to which runs it has, or to their progress. */
   changeHistory<T>(sync: string, work: (ledger: Ledger) => Promise<T>): Promise<T> {
     return this.transaction(async (ledger) => {
       await ledger.syncs.advance(sync);

@@ -1,9 +1,18 @@
+import { Socket } from 'node:net';
 import { type Kysely, PostgresDialect, sql } from 'kysely';
 import pg from 'pg';
 import type { Engine } from './engine.ts';
 
 // The number is arbitrary: it only has to be the same in every worker.
 const MIGRATION_LOCK = 4_823_001;
+
+const SILENCE_MS = 120_000;
+
+/** With pg's `query_timeout` a connection that a failover has orphaned would go back to the pool, in mid-transaction. */
+function impatientSocket(): Socket {
+  const socket = new Socket();
+  return socket.setTimeout(SILENCE_MS, () => socket.destroy(new Error(`no answer for ${SILENCE_MS / 1000} s`)));
+}
 
 export function postgresEngine(url: string): Engine {
   const types = new pg.TypeOverrides();
@@ -13,9 +22,9 @@ export function postgresEngine(url: string): Engine {
     types,
     keepAlive: true,
     connectionTimeoutMillis: 10_000,
-    query_timeout: 120_000,
-    // A frozen worker must not hold its row locks for ever.
-    idle_in_transaction_session_timeout: 20_000,
+    stream: impatientSocket,
+    // A frozen worker's row locks must be gone before its leases run out.
+    idle_in_transaction_session_timeout: 10_000,
     application_name: 'headgate',
     // A schema of its own keeps the ledger apart from tables that syncs load into the same database.
     onConnect: async (client): Promise<void> => {

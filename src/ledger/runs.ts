@@ -1,4 +1,4 @@
-import type { Selectable } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import { NO_PROGRESS, type Progress } from '../deliver/progress.ts';
 import type { Problem } from '../fault.ts';
 import type { FileVersion } from '../sources/source.ts';
@@ -101,15 +101,16 @@ export class RunStore extends Store {
     return (await arrivals.select('queuedAt').orderBy('id', 'desc').limit(1).executeTakeFirst())?.queuedAt;
   }
 
-  /** Whether a file newer than this has been sent, in whole or in part. */
-  async startedAnyNewerThan(sync: string, modifiedAt: number): Promise<boolean> {
+  /** Whether a newer file has been sent, in whole or in part. Of files with one time, those after `run` are newer. */
+  async startedAnyNewerThan(sync: string, modifiedAt: number, run?: string): Promise<boolean> {
     const newer = this.db
       .selectFrom('runs')
-      .select('id')
+      .select('progress')
       .where('sync', '=', sync)
-      .where('status', 'in', ['running', 'success', 'partial'])
-      .where('modifiedAt', '>', modifiedAt);
-    return (await newer.limit(1).executeTakeFirst()) !== undefined;
+      .where('startedAt', 'is not', null)
+      .where(sql<boolean>`(modified_at > ${modifiedAt} or (modified_at = ${modifiedAt} and id > ${run ?? null}))`);
+    if (await newer.where('status', 'in', ['running', 'success', 'partial']).limit(1).executeTakeFirst()) return true;
+    return (await newer.execute()).some(({ progress }) => (JSON.parse(progress) as Progress).delivered > 0);
   }
 
   /** Changes the run if it meets the conditions, and says whether it did. */

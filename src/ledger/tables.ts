@@ -93,6 +93,8 @@ export interface Tables {
   waits: {
     sync: string;
     part: string;
+    /** The run that met it last, if a run did. */
+    runId: string | null;
     code: string;
     message: string;
     since: number;

@@ -14,18 +14,21 @@ export type Wait = Selectable<Tables['waits']>;
 
 /** Why each sync is waiting. A wait lasts from the first failure to the next success, and is one incident. */
 export class WaitStore extends Store {
-  async note(sync: string, part: Part, { code, message }: Problem, isUrgent = false): Promise<void> {
+  async note(sync: string, part: Part, { code, message }: Problem, isUrgent = false, run?: string): Promise<void> {
+    const cause = { code, message, runId: run ?? null };
     await this.db
       .insertInto('waits')
-      .values({ sync, part, code, message, since: Date.now(), urgent: Number(isUrgent) })
+      .values({ sync, part, ...cause, since: Date.now(), urgent: Number(isUrgent) })
       .onConflict((conflict) =>
-        conflict.columns(['sync', 'part']).doUpdateSet({ code, message, ...(isUrgent && { urgent: 1 }) }),
+        conflict.columns(['sync', 'part']).doUpdateSet({ ...cause, ...(isUrgent && { urgent: 1 }) }),
       )
       .execute();
   }
 
-  async clear(sync: string, parts: readonly string[]): Promise<void> {
-    await this.db.deleteFrom('waits').where('sync', '=', sync).where('part', 'in', parts).execute();
+  /** With a run, only its own: that one file gets through does not mean that another does. */
+  async clear(sync: string, parts: readonly string[], run?: string): Promise<void> {
+    const waits = this.db.deleteFrom('waits').where('sync', '=', sync).where('part', 'in', parts);
+    await (run === undefined ? waits : waits.where('runId', '=', run)).execute();
   }
 
   of(sync: string): Promise<Wait[]> {

@@ -56,9 +56,9 @@ export class Attempt {
     this.#lease = lease;
     this.progress = lease.run.progress;
     this.#troubles = {
-      file: new Trouble(context, 'file'),
-      plan: new Trouble(context, 'plan'),
-      destination: new Trouble(context, 'destination'),
+      file: new Trouble(context, 'file', lease.run.id),
+      plan: new Trouble(context, 'plan', lease.run.id),
+      destination: new Trouble(context, 'destination', lease.run.id),
     };
     const { comparer } = context;
     if (comparer && machinery.rememberedSpaces.has(comparer.space))
@@ -177,7 +177,7 @@ export class Attempt {
       await ledger.rejects.add(id, rejects);
       await ledger.tracking.add(id, tracked);
       await ledger.runs.update(id, { progress });
-      if (rowsRead(progress) > rowsRead(this.progress)) await ledger.waits.clear(sync, ['worker']);
+      if (rowsRead(progress) > rowsRead(this.progress)) await ledger.waits.clear(sync, ['worker'], id);
     };
     await this.#lease.write(store, { changesHistory: true });
     this.#machinery.metrics?.countRows(sync, this.progress, progress);

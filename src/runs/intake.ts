@@ -88,6 +88,6 @@ export async function deleteMessages(
   while (messages.length > 0) {
     const batch = messages.splice(0, DELETES_AT_ONCE);
     await Promise.all(batch.map((message) => queue.delete(message, signal)));
-    await ledger.transaction((tx) => tx.messages.remove(sync.name, batch));
+    await ledger.withSyncLocked(sync.name, (tx) => tx.messages.remove(sync.name, batch));
   }
 }

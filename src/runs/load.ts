@@ -1,6 +1,8 @@
+import { messageOf } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Run } from '../ledger/runs.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
+import { RUN_PARTS } from '../ledger/waits.ts';
 import { noticeOfRun } from '../notify/notice.ts';
 import { Attempt, type Machinery } from './attempt.ts';
 import { BlobReading } from './blob-reading.ts';
@@ -36,6 +38,7 @@ async function conclude(
   attempt: Attempt,
   ending: Ending,
 ): Promise<void> {
+  await ledger.waits.clear(sync.name, RUN_PARTS, run.id);
   if (ending.kind === 'needless') {
     await ledger.runs.remove(run.id);
     return ending.discard(ledger);
@@ -80,6 +83,7 @@ export async function load(
     lease.end();
     // If this fails too, the lease runs out by itself.
     await lease.write((ledger) => lease.release(ledger)).catch(() => {});
+    if (lease.lost.aborted) context.log.warn({ run: id }, messageOf(lease.lost.reason));
     throw error;
   } finally {
     lease.end();

@@ -13,15 +13,17 @@ export function isPassing(error: unknown): error is Fault {
 export class Trouble {
   readonly #context: SyncContext;
   readonly #part: Part;
+  readonly #run: string | undefined;
   /** `null` until the first report, because an earlier attempt may have left a wait behind. */
   #problem: Problem | undefined | null = null;
   #isUrgent = false;
   #notedAt = 0;
   #written: Promise<void> = Promise.resolve();
 
-  constructor(context: SyncContext, part: Part) {
+  constructor(context: SyncContext, part: Part, run?: string) {
     this.#context = context;
     this.#part = part;
+    this.#run = run;
   }
 
   get message(): string | undefined {
@@ -40,8 +42,8 @@ export class Trouble {
     this.#written = this.#written
       .then(() =>
         problem
-          ? ledger.waits.note(sync.name, this.#part, problem, isUrgent)
-          : ledger.waits.clear(sync.name, [this.#part]),
+          ? ledger.waits.note(sync.name, this.#part, problem, isUrgent, this.#run)
+          : ledger.waits.clear(sync.name, [this.#part], this.#run),
       )
       .catch(() => {
         this.#problem = null;

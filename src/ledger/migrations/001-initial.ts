@@ -40,7 +40,7 @@ export async function createTables(db: Kysely<unknown>, { bytesType, clustered }
       primary key (sync, id, run_id))`,
     sql`create index messages_by_run on messages (run_id)`,
     sql`create table waits (
-      sync text not null, part text not null, code text not null, message text not null,
+      sync text not null, part text not null, run_id text, code text not null, message text not null,
       since bigint not null, urgent integer not null, alerted integer not null default 0, primary key (sync, part))`,
     sql`create table notices (
       id text primary key, sync text not null, channel text not null, content text not null, sent_at bigint)`,
