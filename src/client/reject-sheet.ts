@@ -1,5 +1,5 @@
 import { open } from 'node:fs/promises';
-import { UsageError } from '../fault.ts';
+import { Fault, UsageError } from '../fault.ts';
 import { parseJsonObject } from '../formats/json/object.ts';
 import { openFile } from '../formats/open.ts';
 import { formatSettings } from '../formats/settings.ts';
@@ -27,6 +27,15 @@ const OWN_COLUMNS = [
 ];
 const SHEET_FORMAT = formatSettings.parse({ format: 'csv', csv: { escape: 'double-quote', nullText: false } });
 
+function isOwn(column: string): boolean {
+  return OWN_COLUMNS.includes(columnKey(column));
+}
+
+/** A data column may have no name, or the name of one of the sheet's own. */
+function headingOf(column: string): string {
+  return column === '' || isOwn(column) ? `'${column}` : guard(column);
+}
+
 function cellsOf({ cells }: Pick<StoredReject, 'cells'>): Cells {
   return cells === null ? { columns: [], cells: [] } : parseJsonObject(cells);
 }
@@ -38,7 +47,7 @@ export async function* writeSheet(rejects: () => AsyncIterable<StoredReject>): A
     for (const column of cellsOf(reject).columns)
       if (!names.has(columnKey(column))) names.set(columnKey(column), column);
   }
-  yield BYTE_ORDER_MARK + csvLine([...OWN_COLUMNS, ...names.values()].map(guard));
+  yield BYTE_ORDER_MARK + csvLine([...OWN_COLUMNS, ...names.values().map(headingOf)]);
   for await (const reject of rejects()) {
     const { columns, cells } = cellsOf(reject);
     const byKey = new Map(columns.map((column, index) => [columnKey(column), textOf(cells[index])]));
@@ -55,7 +64,7 @@ export async function* writeSheet(rejects: () => AsyncIterable<StoredReject>): A
 }
 
 function sheetRow(path: string, { number, columns, cells }: Row): SheetRow {
-  const texts = columns.map((column, index): [string, string] => [unguard(column), unguard(textOf(cells[index]))]);
+  const texts = columns.map((column, index): [string, string] => [column, unguard(textOf(cells[index]))]);
   const [run, row] = OWN_COLUMNS.map((own) => texts.find(([column]) => columnKey(column) === own)?.[1]);
   if (!run || !/^\d+$/.test(row ?? '')) {
     throw new UsageError(
@@ -65,7 +74,7 @@ function sheetRow(path: string, { number, columns, cells }: Row): SheetRow {
   return {
     run,
     row: Number(row),
-    texts: new Map(texts.filter(([column]) => !OWN_COLUMNS.includes(columnKey(column)))),
+    texts: new Map(texts.filter(([column]) => !isOwn(column)).map(([column, text]) => [unguard(column), text])),
   };
 }
 
@@ -73,12 +82,17 @@ export async function* readSheet(path: string): AsyncGenerator<SheetRow> {
   await using file = await open(path).catch(({ code }: NodeJS.ErrnoException) => {
     throw new UsageError(`${path} cannot be read (${code}).`);
   });
-  const input = await openFile(await bytesOfFile(file), path, SHEET_FORMAT, (column) =>
-    OWN_COLUMNS.includes(columnKey(column)),
-  );
-  for await (const { rows, broken } of input.chunks(START, { chunkRows: 1000, wants: () => true })) {
-    if (broken[0]) throw new UsageError(`${path}: row ${broken[0].number}: ${broken[0].problem.message}`);
-    for (const row of rows) yield sheetRow(path, row);
+  try {
+    const input = await openFile(await bytesOfFile(file), path, SHEET_FORMAT, isOwn);
+    for await (const { rows, broken } of input.chunks(START, { chunkRows: 1000, wants: () => true })) {
+      if (broken[0]) throw new UsageError(`${path}: row ${broken[0].number}: ${broken[0].problem.message}`);
+      for (const row of rows) yield sheetRow(path, row);
+    }
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+    // The reader's own remedy is a setting of the sync, which does not apply to a sheet.
+    const cause = error.code === 'invalid_encoding' ? 'It is not UTF-8. Save it as "CSV UTF-8".' : error.message;
+    throw new UsageError(`${path}: ${cause}`);
   }
 }
 
@@ -99,7 +113,7 @@ export function mended(reject: Pick<StoredReject, 'cells'>, { texts }: SheetRow)
   );
   const members = [...texts].map(([column, text]): [string, Value] => {
     const was = byKey.get(columnKey(column));
-    return [was?.column ?? column, text === textOf(was?.value) ? was?.value : retyped(text, was?.value)];
+    return [was?.column ?? column, text === textOf(was?.value).toWellFormed() ? was?.value : retyped(text, was?.value)];
   });
   return { columns: members.map(([column]) => column), cells: members.map(([, value]) => value) };
 }

@@ -7,7 +7,7 @@ import type { Run } from '../ledger/runs.ts';
 import { storableCells } from '../prepare/conceal.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { replayNameOf } from '../runs/replay-reading.ts';
-import { type Consent, requireConsent, risksOf } from './consent.ts';
+import { type Consent, oldestOf, requireConsent, risksOf } from './consent.ts';
 import { mended, readSheet } from './reject-sheet.ts';
 import type { Session } from './session.ts';
 
@@ -35,23 +35,29 @@ interface Candidate extends RejectKey {
 const MOST_ROWS = 20_000;
 const MOST_CHARACTERS = 8_000_000;
 
-async function* fromSheet(ledger: Ledger, sync: Sync, path: string): AsyncGenerator<Candidate | undefined> {
+/** In order of run and row, however the sheet has been sorted. `undefined` stands for a row that is not an open reject. */
+async function fromSheet(ledger: Ledger, sync: Sync, path: string): Promise<(Candidate | undefined)[]> {
   const plan = fieldsPlanOf(sync, true);
-  const seen = new Set<string>();
+  const found = new Map<string, Candidate | undefined>();
   for await (const line of readSheet(path)) {
     const { run, row } = line;
-    if (seen.has(`${run}/${row}`)) throw new UsageError(`${path} has row ${row} of run ${run} twice. Remove one.`);
-    seen.add(`${run}/${row}`);
+    if (found.has(`${run}/${row}`)) throw new UsageError(`${path} has row ${row} of run ${run} twice. Remove one.`);
     const reject = await ledger.rejects.get(line);
     // A value typed into a masked column is masked here, before it is stored.
-    const cells = reject && storableCells(mended(reject, line), plan);
-    yield reject && {
-      run,
-      row,
-      code: reject.code,
-      cells: reject.cells === null && cells === '{}' ? null : (cells as string),
-    };
+    const cells = reject ? storableCells(mended(reject, line), plan) : null;
+    const isUnsplit = reject?.cells === null && cells === '{}';
+    found.set(`${run}/${row}`, reject && { run, row, code: reject.code, cells: isUnsplit ? null : cells });
   }
+  // `sort` puts `undefined` last, and never compares it.
+  return ([...found.values()] as Candidate[]).sort((a, b) => a.run.localeCompare(b.run) || a.row - b.row);
+}
+
+/** A failed replay that was read to its end, and whose rejects have all been replayed again, leaves nothing to retry. */
+async function retireIfEmptied(ledger: Ledger, { id, progress }: Run, rows: number, successor: string): Promise<void> {
+  if (rowsRead(progress) < rows || (await ledger.rejects.countByCode(id)).length > 0) return;
+  const replayed = { code: 'replayed', message: `Its rows were replayed again, the last in run ${successor}.` };
+  if (await ledger.runs.update(id, { status: 'superseded', error: replayed }, { statuses: ['failed'] }))
+    await ledger.replays.remove(id);
 }
 
 async function queueReplay(ledger: Ledger, origin: Run, rows: readonly Candidate[]): Promise<string> {
@@ -65,7 +71,10 @@ async function queueReplay(ledger: Ledger, origin: Run, rows: readonly Candidate
     const earlier = await tx.replays.originOf(origin.id);
     const numbers = rows.map(({ row }) => earlier?.rows[row - 1] ?? row);
     await tx.replays.add(id, bytes, { run: earlier?.run ?? origin.id, rows: numbers });
-    if ((await tx.rejects.markReplayed(rows, id)) === rows.length) return id;
+    if ((await tx.rejects.markReplayed(rows, id)) === rows.length) {
+      if (earlier) await retireIfEmptied(tx, origin, earlier.rows.length, id);
+      return id;
+    }
     throw new Fault(
       'fail',
       'replay_overlap',
@@ -98,29 +107,29 @@ export async function replay(session: Session, name: string, options: ReplayOpti
   const origins = new Map(
     (await ledger.runs.find(name, { statuses: ['partial', 'failed'] })).map((run) => [run.id, run]),
   );
+  const sheet = options.from === undefined ? undefined : await fromSheet(ledger, sync, options.from);
   let left = { unsplit: 0, closed: 0 };
 
   async function* candidates(): AsyncGenerator<Candidate> {
     left = { unsplit: 0, closed: 0 };
-    for await (const found of options.from
-      ? fromSheet(ledger, sync, options.from)
-      : ledger.rejects.list(name, options)) {
-      if (!found || !origins.has(found.run)) left.closed += options.from ? 1 : 0;
+    for await (const found of sheet ?? ledger.rejects.list(name, options)) {
+      if (!found || !origins.has(found.run)) left.closed += sheet ? 1 : 0;
       else if (found.run !== (options.run ?? found.run) || found.code !== (options.code ?? found.code)) continue;
       else if (found.cells === null) left.unsplit += 1;
       else yield found;
     }
   }
 
-  const late = { modifiedAt: Number.POSITIVE_INFINITY, areOvertaken: false, codes: new Set<string>() };
+  const late = { areOvertaken: false, codes: new Set<string>() };
+  const affected = new Set<Run>();
   for await (const { run, row, code } of candidates()) {
-    const { modifiedAt, progress } = origins.get(run) as Run;
-    late.modifiedAt = Math.min(late.modifiedAt, modifiedAt);
-    late.areOvertaken ||= progress.delivered > 0 && row < rowsRead(progress);
+    const origin = origins.get(run) as Run;
+    affected.add(origin);
+    late.areOvertaken ||= origin.progress.delivered > 0 && row < rowsRead(origin.progress);
     late.codes.add(code);
   }
   if (late.codes.size === 0) return { runs: [], rows: 0, ...left };
-  await requireConsent(await risksOf(ledger, sync, late), options);
+  await requireConsent(await risksOf(ledger, sync, { ...late, ...oldestOf([...affected]) }), options);
   const runs: string[] = [];
   let rows = 0;
   for await (const group of inRuns(candidates())) {
