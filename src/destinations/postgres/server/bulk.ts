@@ -1,5 +1,6 @@
 import { fieldOf } from '../rows/copy-text.ts';
 import { type Client, copy, quoted } from './database.ts';
+import { isRowError } from './faults.ts';
 import { foldByKey, type Line, mayLackValues, stagedLine } from './lines.ts';
 import { applyStatement, createStage, type Layout, STAGE } from './statement.ts';
 
@@ -13,13 +14,26 @@ function copyIntoTable(client: Client, { table, plan, system, stamp }: Layout, l
   return copy(client, `${table} (${names.join(', ')})`, text);
 }
 
-/** Loads all of the lines, or throws. */
-export async function loadInBulk(client: Client, layout: Layout, lines: readonly Line[]): Promise<void> {
+async function loadAll(client: Client, layout: Layout, lines: readonly Line[]): Promise<void> {
   const { key, loaded } = layout.plan;
   if (key.length === 0 && !layout.hasRowSecurity && !lines.some(mayLackValues)) {
     return copyIntoTable(client, layout, lines);
   }
   await client.query(createStage(loaded.map(({ baseType }) => baseType)));
   await copy(client, STAGE, (key.length > 0 ? foldByKey(lines, key.length) : lines).map(stagedLine).join(''));
-  await client.query(applyStatement(layout, STAGE));
+  await client.query(`${applyStatement(layout, STAGE)}; DROP TABLE ${STAGE}`);
+}
+
+/** Loads all of the lines, or none if one of them is refused, and says which. */
+export async function loadInBulk(client: Client, layout: Layout, lines: readonly Line[]): Promise<boolean> {
+  await client.query('SAVEPOINT bulk');
+  try {
+    await loadAll(client, layout, lines);
+    await client.query('RELEASE bulk');
+    return true;
+  } catch (error) {
+    if (!isRowError(error)) throw error;
+    await client.query('ROLLBACK TO bulk; RELEASE bulk');
+    return false;
+  }
 }

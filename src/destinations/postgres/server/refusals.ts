@@ -42,15 +42,20 @@ const BY_STATE: Readonly<Record<string, readonly [code: string, remedy: string]>
 const UNREADABLE = ['invalid_value', "Correct the value, or change the column's type."] as const;
 const OTHER = ['refused_by_table', "Correct the row, or change the table's rules."] as const;
 
-/** Gives a way to word refusals, each with its column and its fix. */
-export async function explainer(client: Client, { table, plan }: Layout): Promise<(refusal: Refusal) => Problem> {
-  const rules = new Map((await client.query<Rule>(RULES, [table])).rows.map((rule) => [rule.name, rule]));
-  return ({ state, message, field, column, rule: ruleName }) => {
-    const read = field === null ? undefined : plan.loaded[field];
-    const rule = rules.get(ruleName);
-    const columns = read ? `${shown(read.name)} (${read.type})` : column ? shown(column) : rule?.columns.join(', ');
-    const [code, remedy] = BY_STATE[state] ?? (read ? UNREADABLE : OTHER);
-    const definition = rule?.definition ? `, ${rule.definition}` : '';
-    return { code, message: `${columns ? `Column ${columns}: ` : ''}${message}${definition}. ${remedy}` };
-  };
+function problemOf({ state, message, field, column }: Refusal, rule: Rule | undefined, { plan }: Layout): Problem {
+  const read = field === null ? undefined : plan.loaded[field];
+  const columns = read ? `${shown(read.name)} (${read.type})` : column ? shown(column) : rule?.columns.join(', ');
+  const [code, remedy] = BY_STATE[state] ?? (read ? UNREADABLE : OTHER);
+  const definition = rule?.definition ? `, ${rule.definition}` : '';
+  return { code, message: `${columns ? `Column ${columns}: ` : ''}${message}${definition}. ${remedy}` };
+}
+
+/** Words each refusal with its column and its fix. */
+export async function explain(
+  client: Client,
+  layout: Layout,
+  refused: ReadonlyMap<number, Refusal>,
+): Promise<Map<number, Problem>> {
+  const rules = new Map((await client.query<Rule>(RULES, [layout.table])).rows.map((rule) => [rule.name, rule]));
+  return new Map([...refused].map(([index, refusal]) => [index, problemOf(refusal, rules.get(refusal.rule), layout)]));
 }

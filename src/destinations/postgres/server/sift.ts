@@ -1,8 +1,7 @@
-import type { Problem } from '../../../fault.ts';
 import { type Client, copy, literal } from './database.ts';
 import { ROW_ERROR_CLASSES } from './faults.ts';
 import { type Line, stagedLine } from './lines.ts';
-import { explainer, type Refusal } from './refusals.ts';
+import type { Refusal } from './refusals.ts';
 import { applyStatement, createStage, type Layout, STAGE } from './statement.ts';
 
 const REFUSED = 'pg_temp.headgate_refused';
@@ -31,14 +30,14 @@ function siftingBlock(layout: Layout): string {
 }
 
 /** Loads the lines one by one, and returns why the others were refused, by their place in the batch. */
-export async function sift(client: Client, layout: Layout, lines: readonly Line[]): Promise<Map<number, Problem>> {
+export async function sift(client: Client, layout: Layout, lines: readonly Line[]): Promise<Map<number, Refusal>> {
   await client.query(`
     ${createStage(layout.plan.loaded.map(() => 'text'))};
-    CREATE TEMP TABLE ${REFUSED} (line float8, state text, message text, field int, "column" text, rule text) ON COMMIT DROP`);
+    CREATE TEMP TABLE ${REFUSED} (line float8, state text, message text, field int, "column" text, rule text)`);
   await copy(client, STAGE, lines.map(stagedLine).join(''));
   await client.query(`DO ${literal(siftingBlock(layout))}`);
   const { rows } = await client.query<Refusal & { line: number }>(`SELECT * FROM ${REFUSED}`);
-  const explain = await explainer(client, layout);
+  await client.query(`DROP TABLE ${STAGE}, ${REFUSED}`);
   const indexOf = new Map(lines.map(({ number, index }) => [number, index]));
-  return new Map(rows.map((refusal) => [indexOf.get(refusal.line) as number, explain(refusal)]));
+  return new Map(rows.map((refusal) => [indexOf.get(refusal.line) as number, refusal]));
 }

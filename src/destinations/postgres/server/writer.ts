@@ -8,6 +8,7 @@ import type { Checkpoint } from './checkpoint.ts';
 import { type Client, type Database, settingsSql, takeTurn } from './database.ts';
 import { isRowError } from './faults.ts';
 import type { Line } from './lines.ts';
+import { explain, type Refusal } from './refusals.ts';
 import { sift } from './sift.ts';
 import type { Layout } from './statement.ts';
 
@@ -21,6 +22,7 @@ export interface TableJob {
 }
 
 const BATCH_ROWS = 10_000;
+const PIECE_ROWS = 500;
 /** After these the attempt ends, so that the next one looks at the table and the checkpoint anew. */
 const ENDS_ATTEMPT = ['postgres_taken_over', 'postgres_table_changed'];
 // Each key is looked up in the index. Any other plan would read the whole table for every batch.
@@ -87,16 +89,19 @@ export class TableWriter implements Writer {
     return rejected;
   }
 
+  /** Row by row is ten times slower than in bulk, so it is kept to the pieces around a refused row. */
   async #load(client: Client, lines: readonly Line[]): Promise<Map<number, Problem>> {
-    await client.query('SAVEPOINT bulk');
-    try {
-      await loadInBulk(client, this.#job.layout, lines);
-      return new Map();
-    } catch (error) {
-      if (!isRowError(error)) throw error;
-      await client.query('ROLLBACK TO bulk');
-      return sift(client, this.#job.layout, lines);
+    const { layout } = this.#job;
+    const refused = new Map<number, Refusal>();
+    if (await loadInBulk(client, layout, lines)) return new Map();
+    for (let from = 0, isSuspect = false; from < lines.length; from += PIECE_ROWS) {
+      const piece = lines.slice(from, from + PIECE_ROWS);
+      if (!isSuspect && (await loadInBulk(client, layout, piece))) continue;
+      const found = await sift(client, layout, piece);
+      for (const [index, refusal] of found) refused.set(index, refusal);
+      isSuspect = found.size > 1;
     }
+    return explain(client, layout, refused);
   }
 
   async #replace(client: Client): Promise<void> {
