@@ -5,7 +5,6 @@ import { refusal } from '../../standins/api.ts';
 import { startLink } from '../../standins/link.ts';
 import { freePort } from '../../standins/listen.ts';
 import { createDatabase } from '../support/database.ts';
-import { answerAll, subjects } from '../support/delivery.ts';
 import { events, eventually, rows, test } from '../support/world.ts';
 
 const IMPATIENT = { notify: { waitingFor: '1s' }, to: { dataType: 'events' } };
@@ -16,10 +15,24 @@ async function linkTo(world, url) {
   return link;
 }
 
+/** Has Braze give this answer to everything, until the returned function is called. */
+function answerAll(world, interception) {
+  world.braze.intercept = () => interception;
+  return () => {
+    world.braze.intercept = undefined;
+  };
+}
+
 async function expectCalm(sync, files) {
   for (const run of await sync.ended(files)) expect(run).toMatchObject({ status: 'success', rejected: 0 });
   await sync.queueHolds(0);
   await eventually(async () => expect((await sync.status()).waitingFor).toEqual([]));
+}
+
+/** One email when the wait has lasted, and one when it is over. */
+async function expectToldOnce(world, code) {
+  const waiting = (await world.mail(2)).map(({ subject }) => subject.includes(`waiting (${code})`));
+  expect(waiting).toEqual([true, false]);
 }
 
 for (const [what, code, begin] of [
@@ -27,7 +40,7 @@ for (const [what, code, begin] of [
   ['answers 503', 'server_error', (world) => answerAll(world, refusal(503, 'Unavailable'))],
   ['answers 403', 'permission_denied', (world) => answerAll(world, refusal(403, 'Access Denied'))],
 ]) {
-  test(`while Braze ${what}, files wait, status says why, and one email is sent`, async ({ world }) => {
+  test(`while Braze ${what}, files wait, status says why, and people are told once`, async ({ world }) => {
     const link = await linkTo(world, world.braze.url);
     world.config.destinations.braze.url = link.url;
     const sync = await world.running(IMPATIENT);
@@ -43,7 +56,7 @@ for (const [what, code, begin] of [
     await end();
     await expectCalm(sync, 2);
     expect(arrivals.size).toBe(400);
-    expect(subjects(world)).toEqual([expect.stringContaining(`waiting (${code})`)]);
+    await expectToldOnce(world, code);
   });
 }
 
@@ -62,7 +75,7 @@ test('a key revoked in mid-file needs only a restart with the new one', async ({
   await world.worker();
   await expectCalm(sync, 1);
   expect([arrivals.size, repeats(), (await sync.runs())[0].resent]).toEqual([3000, 0, 0]);
-  expect(subjects(world)).toEqual([expect.stringContaining('waiting (invalid_api_key)')]);
+  await expectToldOnce(world, 'invalid_api_key');
 });
 
 test('one stuck file is one incident, however many others load past it', async ({ world }) => {
@@ -103,7 +116,7 @@ test('without its ledger a sync stops sending, says why, and goes on when the le
   await link.mend();
   await expectCalm(sync, 2);
   expect([arrivals.size, repeats()]).toEqual([10_001, 0]);
-  expect(subjects(world)).toEqual([expect.stringContaining('waiting (ledger_unavailable)')]);
+  await expectToldOnce(world, 'ledger_unavailable');
 });
 
 test('without Temporal a sync says why, and goes on when Temporal has restarted', async ({ world }) => {
@@ -128,7 +141,7 @@ test('without Temporal a sync says why, and goes on when Temporal has restarted'
   temporal = await startLocalTemporal(options);
   await expectCalm(sync, 2);
   expect([arrivals.size, repeats()]).toEqual([10_001, 0]);
-  expect(subjects(world)).toEqual([expect.stringContaining('waiting (temporal_unreachable)')]);
+  await expectToldOnce(world, 'temporal_unreachable');
 });
 
 test('without the mail server files load, and a flood of bad ones is told of later in one digest', async ({

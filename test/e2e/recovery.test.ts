@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { stringify } from 'csv-stringify/sync';
 import { expect } from 'vitest';
-import { firstRun } from '../support/delivery.ts';
 import { events, eventually, rows, test } from '../support/world.ts';
 
 test('a mended export is replayed in file order, with other cells unchanged and masks applied once', async ({
@@ -136,7 +135,7 @@ test('a run dismissed in flight stops with true counts, and the next file waits 
     ),
   );
   await eventually(async () => expect(await sync.runs()).toHaveLength(2));
-  const { id } = await firstRun(sync, { status: 'running' });
+  const [{ id }] = await sync.runs();
   expect((await sync.cli('dismiss', id)).status).toBe(0);
   await sync.queueHolds(1);
   // A whole turn of the poll later, the newer file has still not started.
@@ -145,9 +144,9 @@ test('a run dismissed in flight stops with true counts, and the next file waits 
   expect((await sync.runs())[1].status).toBe('queued');
 
   stall.release();
-  await sync.ended(2);
+  const [dismissed] = await sync.ended(2);
   await sync.queueHolds(0);
-  await firstRun(sync, { status: 'dismissed', delivered: arrivals.size, resent: 0 });
+  expect(dismissed).toMatchObject({ status: 'dismissed', delivered: arrivals.size, resent: 0 });
   expect(arrivals.size).toBeLessThan(100_000);
   expect(world.attributesOf('u301')).toEqual({ n: 'newer' });
   expect(world.smtp.mail).toEqual([]);

@@ -197,6 +197,25 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (engine) => {
     }
   });
 
+  test('memories are replaced, forgotten by name and pruned by age', async ({ ledger }) => {
+    const memory = (subject, byte, expiresAt = 2000) => ({
+      space: 'w',
+      kind: 'id',
+      subject,
+      expiresAt,
+      entry: Buffer.of(byte),
+    });
+    await ledger.memories.put([memory('kept', 1), memory('forgotten', 1), memory('old', 1, 999)]);
+    await ledger.transaction(async (tx) => {
+      await tx.memories.lock('w');
+      await tx.memories.put([memory('kept', 255)]);
+    });
+    expect(await ledger.memories.forget('forgotten')).toBe(1);
+    await Array.fromAsync(ledger.memories.prune(1000));
+    const left = await ledger.memories.get('w', 'id', ['kept', 'forgotten', 'old']);
+    expect([...left].map(([subject, entry]) => [subject, ...entry])).toEqual([['kept', 255]]);
+  });
+
   test('a wait keeps its beginning, is told of once, and is not ended by another run', async ({ ledger }) => {
     await ledger.waits.note('s', 'destination', PROBLEM, false, 'stuck');
     const [wait] = await ledger.waits.of('s');
