@@ -1,4 +1,4 @@
-import type { Selectable } from 'kysely';
+import { type Selectable, sql } from 'kysely';
 import type { FileVersion } from '../sources/source.ts';
 import { fileKeyOf, inPieces, Store } from './store.ts';
 import type { Sighting, Tables } from './tables.ts';
@@ -36,6 +36,8 @@ export class VersionStore extends Store {
         .values(piece)
         .onConflict((conflict) =>
           conflict.columns(['sync', 'fileKey', 'etag']).doUpdateSet(({ ref, fn }) => ({
+            // An event's time is later than the file's own.
+            modifiedAt: sql`case when excluded.modified_at < versions.modified_at then excluded.modified_at else versions.modified_at end`,
             sighting: ref('excluded.sighting'),
             runId: ref('excluded.runId'),
             size: fn.coalesce('excluded.size', 'versions.size'),

@@ -1,6 +1,7 @@
+import type { ActivityOptions } from '@temporalio/workflow';
 import type { Problem } from '../fault.ts';
 import type { Incident, Obstacle } from './contract.ts';
-import { sendAlert, sendAllClear } from './policies.ts';
+import { SEVERAL_WORKERS, sendAlert, sendAllClear } from './policies.ts';
 
 const LONGEST_PAUSE_MS = 10_000;
 // An obstacle that is back this soon never went away.
@@ -20,8 +21,12 @@ export class Obstacles {
     return this.incident?.isPresent ? this.incident.obstacle : null;
   }
 
-  /** Whether one was met lately, so that the worker that has this workflow may be the cause. */
-  get isRecent(): boolean {
+  /** For an activity that may meet the obstacle again. */
+  get detour(): ActivityOptions {
+    return this.#isRecent ? SEVERAL_WORKERS : {};
+  }
+
+  get #isRecent(): boolean {
     return (
       this.incident !== undefined &&
       (this.incident.isPresent || Date.now() - this.incident.lastSeenAt < SAME_INCIDENT_MS)
@@ -30,7 +35,7 @@ export class Obstacles {
 
   /** Returns how long to pause before the next try. */
   meet(problem: Problem): number {
-    const ongoing = this.isRecent ? this.incident : undefined;
+    const ongoing = this.#isRecent ? this.incident : undefined;
     const obstacle = { ...problem, since: ongoing?.obstacle.since ?? Date.now() };
     this.incident = { alerted: false, told: [], ...ongoing, obstacle, lastSeenAt: Date.now(), isPresent: true };
     return Math.min(500 + (Date.now() - obstacle.since) / 2, LONGEST_PAUSE_MS);

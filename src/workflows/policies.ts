@@ -5,13 +5,18 @@ import type { Activities } from '../activities/index.ts';
 const ONCE = { maximumAttempts: 1 };
 
 // An eager activity goes to the worker that has the workflow, which may be the one with the wrong config or ledger.
-export const ANY_WORKER = { allowEagerDispatch: false };
+const ANY_WORKER = { allowEagerDispatch: false };
+
+/** After an obstacle: a few quick tries, so that a worker that can do the work is likely to get one. */
+export const SEVERAL_WORKERS = {
+  ...ANY_WORKER,
+  retry: { maximumAttempts: 5, initialInterval: 100, backoffCoefficient: 1 },
+};
 
 export const { enterState } = proxyActivities<Activities>({
   startToCloseTimeout: '90s',
   heartbeatTimeout: '20s',
   retry: ONCE,
-  ...ANY_WORKER,
 });
 
 export const { pollQueue } = proxyActivities<Activities>({

@@ -9,6 +9,7 @@ import {
   defineSignal,
   isCancellation,
   setCurrentDetails,
+  setDefaultSignalHandler,
   setHandler,
   startChild,
   upsertSearchAttributes,
@@ -22,7 +23,7 @@ import { SIGNALS, STATUS_QUERY, type SyncInput, type SyncWorkflowStatus, syncWor
 import { detailsOf, type Snapshot } from './details.ts';
 import { fileWorkflow, fileWorkflowOptions } from './file.ts';
 import { Obstacles } from './obstacles.ts';
-import { ANY_WORKER, enterState, pollQueue, sendNotices } from './policies.ts';
+import { enterState, pollQueue, sendNotices } from './policies.ts';
 import { searchAttributes } from './search-attributes.ts';
 
 /** Polls one sync's queue, and starts a `fileWorkflow` for each file, until it is stopped. */
@@ -36,7 +37,13 @@ export async function syncWorkflow(input: SyncInput): Promise<SyncWorkflowStatus
     );
   }
   const loop = new SyncLoop(input);
-  for (const [signal, state] of Object.entries(SIGNALS)) setHandler(defineSignal(signal), () => loop.want(state));
+  const signals = new Map(Object.entries(SIGNALS));
+  // Signals that came before this code ran reach a default handler in their order, and named ones by name.
+  setDefaultSignalHandler((signal) => {
+    const state = signals.get(signal);
+    if (state) loop.want(state);
+  });
+  for (const [signal, state] of signals) setHandler(defineSignal(signal), () => loop.want(state));
   setHandler(defineQuery<SyncWorkflowStatus>(STATUS_QUERY), () => loop.status);
   CancellationScope.current().cancelRequested.catch(() => loop.want('stopped'));
   return CancellationScope.nonCancellable(() => loop.run());
@@ -106,7 +113,7 @@ class SyncLoop {
 
   async #enter(state: SyncState): Promise<void> {
     this.#isSound = true;
-    const entered = await enterState.executeWithOptions({ summary: `Become ${state}` }, [
+    const entered = await enterState.executeWithOptions({ ...this.#obstacles.detour, summary: `Become ${state}` }, [
       { sync: this.#sync, state, mark: this.#mark, startedAt: this.#startedAt, all: this.#all },
     ]);
     this.#mark = entered.mark;
@@ -129,7 +136,7 @@ class SyncLoop {
     if (!mark) return condition(() => !this.#isSound);
     this.#polling = new CancellationScope();
     const work = await this.#polling.run(() =>
-      pollQueue.executeWithOptions(this.#obstacles.isRecent ? ANY_WORKER : {}, [
+      pollQueue.executeWithOptions(this.#obstacles.detour, [
         { sync: this.#sync, mark, waitingFor: this.#waitingFor, endsAt: this.#endsAt },
       ]),
     );

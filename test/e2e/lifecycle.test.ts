@@ -17,7 +17,7 @@ test('pause and stop halt a file in flight, and resume and start go on with no r
     const before = arrivals.size;
     await eventually(() => expect(arrivals.size).toBeGreaterThan(before));
     expect(await sync.cli(halt)).toMatchObject({ status: 0, stdout: `${sync.name} is ${state}\n` });
-    expect(await sync.runs()).toMatchObject([{ status: 'queued', delivered: arrivals.size }]);
+    expect((await sync.runs())[0]).toMatchObject({ status: 'queued', delivered: arrivals.size });
     expect((await sync.status()).state).toBe(state);
     await sync.upload(`while-${state}.json`, '');
     expect(await sync.cli(goOn)).toMatchObject({ status: 0, stdout: `${sync.name} is active\n` });

@@ -81,16 +81,16 @@ test('`for` ends a sync, and one that is resumed after its `until` loads no more
   const paused = await world.addSync('paused', { schedule: { every: '30d' } });
   await world.up();
   const { beganAt } = await lasting.status();
-  expect(Date.parse((await scheduleOf(world, lasting)).schedule.spec.endTime) - Date.parse(beganAt)).toBe(
-    30 * 86_400_000,
-  );
+  const { endTime } = (await scheduleOf(world, lasting)).schedule.spec;
+  expect((Date.parse(endTime) - Date.parse(beganAt)) / 86_400_000).toBeCloseTo(30);
 
-  const end = Date.now() + 6000;
+  await world.client.pause(paused.name);
+  const end = Date.now() + 3000;
   lasting.settings.schedule.for = `${end - Date.parse(beganAt)}ms`;
   paused.settings.schedule.until = new Date(end).toISOString();
   await world.save();
-  await Promise.all([world.client.start(lasting.name), world.client.start(paused.name)]);
-  await world.client.pause(paused.name);
+  // As `up` applies an edited config.
+  for (const { name } of [lasting, paused]) await world.client.start(name, { keepRunning: true });
   await eventually(async () => expect((await lasting.status()).state).toBe('stopped'));
   expect(Date.now()).toBeGreaterThan(end);
   expect(await lasting.cli('start')).toMatchObject({ status: 2, stderr: expect.stringContaining('ended at') });

@@ -1,5 +1,7 @@
 import {
+  AzureAuthorityHosts,
   ClientSecretCredential,
+  CredentialUnavailableError,
   ManagedIdentityCredential,
   type TokenCredential,
   WorkloadIdentityCredential,
@@ -15,15 +17,33 @@ export interface Clients {
 
 // Callers retry, and say why they wait. The SDK's own retries would hide that for half a minute.
 const OPTIONS = { retryOptions: { maxTries: 1 } };
+const LOOK_UP_MS = 10_000;
+
+/** The SDK drops Entra ID's answer to the look-up of a tenant, which is where a wrong tenant shows. So it is asked again. */
+function explaining(credential: TokenCredential, { tenantId, authorityHost }: AzureConnection): TokenCredential {
+  const host = authorityHost ?? process.env.AZURE_AUTHORITY_HOST ?? AzureAuthorityHosts.AzurePublicCloud;
+  const url = `${host.replace(/\/$/, '')}/${tenantId ?? process.env.AZURE_TENANT_ID}/v2.0/.well-known/openid-configuration`;
+  return {
+    getToken: (scopes, options) =>
+      credential.getToken(scopes, options).catch(async (error: Error) => {
+        if (!error.message.includes('endpoints_resolution_error')) throw error;
+        const answer = await fetch(url, { signal: AbortSignal.timeout(LOOK_UP_MS) })
+          .then((reply) => reply.text())
+          .catch(() => '');
+        throw new CredentialUnavailableError(/AADSTS\d+/.exec(answer)?.[0] ?? error.message);
+      }),
+  };
+}
 
 /** Always explicit: DefaultAzureCredential would probe the cloud metadata address. */
 function tokenCredential(connection: AzureConnection): TokenCredential {
   const { tenantId, clientId, clientSecret, authorityHost } = connection;
   const authority = { ...(authorityHost && { authorityHost }), disableInstanceDiscovery: true };
   if (tenantId && clientId && clientSecret) {
-    return new ClientSecretCredential(tenantId, clientId, clientSecret, authority);
+    return explaining(new ClientSecretCredential(tenantId, clientId, clientSecret, authority), connection);
   }
-  if (connection.workloadIdentity) return new WorkloadIdentityCredential({ tenantId, clientId, ...authority });
+  if (connection.workloadIdentity)
+    return explaining(new WorkloadIdentityCredential({ tenantId, clientId, ...authority }), connection);
   return new ManagedIdentityCredential({ clientId });
 }
 
