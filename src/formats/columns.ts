@@ -7,12 +7,16 @@ export function firstRepeat(names: readonly string[]): number {
   return names.findIndex((name, index) => seen.add(columnKey(name)).size === index);
 }
 
-export function checkHeader(names: readonly string[]): void {
+/** What may be the first row of a file without a header is data, and is not quoted. */
+export function checkHeader(names: readonly string[], mayBeData = false): void {
   if (names.length > MAX_COLUMNS) throw refusal(TOO_MANY_COLUMNS);
-  const repeated = names[firstRepeat(names)];
+  const index = firstRepeat(names);
+  const repeated = names[index];
   if (repeated === undefined) return;
+  const which = mayBeData ? `like column ${index + 1}` : JSON.stringify(repeated.slice(0, 100));
+  const hint = mayBeData ? ' If the file has no header, set `csv.header: false` and `csv.columns`.' : '';
   throw refusal({
     code: 'duplicate_column',
-    message: `Two columns are named ${JSON.stringify(repeated.slice(0, 100))} (case and padding do not count). Rename or remove one.`,
+    message: `Two columns are named ${which} (case and padding do not count). Rename or remove one.${hint}`,
   });
 }
