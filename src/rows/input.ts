@@ -8,6 +8,8 @@ export interface Position {
   readonly row: number;
   /** Short, and meaningful only to the input that made it. */
   readonly token: string;
+  /** About how much of the input lies before it, from 0 to 1, where the input can tell. Only for showing. */
+  readonly share?: number;
 }
 
 export const START: Position = { row: 0, token: '' };

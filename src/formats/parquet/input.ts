@@ -70,9 +70,9 @@ class RowReader {
     });
   }
 
-  takeChunk(): Chunk {
+  takeChunk(total: number): Chunk {
     const row = Math.max(this.#rows.at(-1)?.number ?? 0, this.#broken.at(-1)?.number ?? 0);
-    const chunk = { rows: this.#rows, broken: this.#broken, end: { row, token: '' }, rawOf };
+    const chunk = { rows: this.#rows, broken: this.#broken, end: { row, token: '', share: row / total }, rawOf };
     this.#rows = [];
     this.#broken = [];
     this.size = 0;
@@ -100,20 +100,21 @@ class RowReader {
 async function* chunksOf(file: Bytes, footer: Footer, from: Position, options: ReadOptions): AsyncGenerator<Chunk> {
   const fields = footer.fields.filter(({ column }) => options.wants(column));
   const groups = footer.groups.filter(({ before, rows }) => before + rows > from.row);
+  const total = footer.groups.reduce((sum, { rows }) => sum + rows, 0);
   const reader = decoding('its schema', () => new RowReader(file, fields, groups, from.row));
   try {
     for (const group of groups) {
       await reader.begin(group);
       for (const end = group.before + group.rows; reader.row < end; ) {
         await reader.read(Math.min(end - reader.row, options.chunkRows - reader.count));
-        if (reader.count === options.chunkRows || reader.size >= CHUNK_SIZE) yield reader.takeChunk();
+        if (reader.count === options.chunkRows || reader.size >= CHUNK_SIZE) yield reader.takeChunk(total);
       }
     }
   } catch (error) {
-    if (reader.count > 0) yield reader.takeChunk();
+    if (reader.count > 0) yield reader.takeChunk(total);
     throw error;
   }
-  if (reader.count > 0) yield reader.takeChunk();
+  if (reader.count > 0) yield reader.takeChunk(total);
 }
 
 export async function parquetInput(file: Bytes): Promise<Input> {

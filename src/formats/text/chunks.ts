@@ -106,7 +106,11 @@ export async function* textChunks<S extends Span>(
       row += spans.length;
       if (content.seekable) offset += Buffer.byteLength(text.slice(start, used));
       if (spans.length > 0 && !skipping) {
-        yield chunkOf(splitter, text, spans, { row, token: content.seekable ? `${offset}:${state}` : '' });
+        yield chunkOf(splitter, text, spans, {
+          row,
+          token: content.seekable ? `${offset}:${state}` : '',
+          share: content.shareAt(offset),
+        });
       }
       if (fault) throw fault;
 

@@ -29,6 +29,8 @@ export interface Content {
   sample(): Promise<Sample>;
   /** `offset` is 0 unless the content is seekable. */
   textFrom(offset: number): TextWindow;
+  /** About how much of the file has been read. `offset` counts only if the content is seekable. */
+  shareAt(offset: number): number;
 }
 
 async function headOf(pieces: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
@@ -55,17 +57,27 @@ async function sampleOf(window: TextWindow): Promise<Sample> {
 
 export async function openContent(bytes: Bytes, settings: FormatSettings): Promise<Content> {
   const compression = compressionOf(await bytes.read(0, Math.min(bytes.size, SIGNATURE_BYTES)));
+  let used = 0;
+  async function* counted(ranges: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    used = 0;
+    for await (const range of ranges) {
+      yield range;
+      used += range.length;
+    }
+  }
   const piecesFrom = (offset: number, ahead: number): AsyncIterable<Uint8Array> => {
-    const ranges = rangesOf(bytes, offset, ahead);
+    const ranges = counted(rangesOf(bytes, offset, ahead));
     return compression ? decompress(ranges, compression, settings.maxFileSize) : ranges;
   };
   const head = await headOf(piecesFrom(0, 0));
   const encoding = encodingOf(head, settings.encoding);
+  const seekable = compression === undefined && encoding === 'utf-8';
   return {
     compression,
     head,
     encoding,
-    seekable: compression === undefined && encoding === 'utf-8',
+    seekable,
+    shareAt: (offset: number): number => (seekable ? offset : used) / bytes.size,
     sample: (): Promise<Sample> => sampleOf(new TextWindow(decode(piecesFrom(0, 0), encoding))),
     textFrom: (offset: number): TextWindow => new TextWindow(decode(piecesFrom(offset, 2), encoding)),
   };
