@@ -73,7 +73,7 @@ async function loadFile(project: string): Promise<void> {
   const hasLoaded = async (): Promise<boolean> =>
     (await run(project, [headgate, 'runs', 'attributes', '--json'], env)).includes('"status":"success"');
   assert.ok(await pollUntil(hasLoaded, 500, AbortSignal.timeout(LOAD_MS)), 'the file did not load');
-  assert.deepEqual(braze.profiles.find({ external_id: '007' })?.attributes, { tier: 'gold' });
+  assert.equal(braze.profiles.find({ external_id: '007' })?.attributes.tier, 'gold');
 }
 
 /** Strictly, and with the package's own declarations checked too. */

@@ -66,7 +66,7 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
     }
     poller.wake();
     const after = await ledger.runs.get(id);
-    if (after) context.log.info(reportOf(after), `Run ${after.status}`);
+    if (after) services.log.info(reportOf(after), `Run ${after.status}`);
     return after ? reportOf(after) : null;
   }
 

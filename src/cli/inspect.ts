@@ -1,59 +1,22 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { TrackingFilter } from '../client/tracking.ts';
 import { RUN_STATUSES, type RunStatus } from '../ledger/tables.ts';
-import { printable } from '../printable.ts';
 import { type Invocation, refuseIf, withClient } from './command.ts';
+import { type Limited, limitable, limitOf } from './limit.ts';
 import { preview } from './preview.ts';
 import { findingsView, runsView, schemaView, statusView } from './views.ts';
+import { show, WATCH_HELP } from './watch.ts';
 
-interface Limited {
-  readonly limit?: number;
-  readonly all?: boolean;
-}
-
-const SHOWN_TO_PEOPLE = 50;
-const RAW_SHOWN = 300;
-
-function positiveInteger(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
-  return Number(text);
-}
-
-function limitable(command: Command, what: string): Command {
-  return command
-    .option(
-      '--limit <count>',
-      `show at most so many ${what} (default: ${SHOWN_TO_PEOPLE}, or all with --json)`,
-      positiveInteger,
-    )
-    .option('--all', `show all ${what}`);
-}
-
-function limitOf({ options, output }: Invocation<Limited>): number | undefined {
-  return options.limit ?? (options.all || output.json ? undefined : SHOWN_TO_PEOPLE);
-}
-
-async function rejects(
-  invocation: Invocation<Limited & { run?: string; code?: string; csv?: boolean }>,
+async function runs(
+  invocation: Invocation<Limited & { status?: RunStatus[]; file?: string; watch?: boolean }>,
   sync: string,
 ): Promise<void> {
   const { client, output, options } = invocation;
-  if (options.csv) {
-    for await (const piece of client.rejectsAsCsv(sync, options)) await output.write(piece);
-    return;
-  }
   const limit = limitOf(invocation);
-  let shown = 0;
-  for await (const reject of client.rejects(sync, options)) {
-    if (shown++ === limit) return output.note('There are more: add --all, --json or --csv.');
-    const { run, file, row, code, message, raw } = reject;
-    const text = raw.length > RAW_SHOWN ? `${raw.slice(0, RAW_SHOWN)}…` : raw;
-    await output.result(
-      reject,
-      [`${file}, row ${row} (run ${run})`, `  ${code}: ${message}`, `  ${text}`].map(printable).join('\n'),
-    );
-  }
-  if (shown === 0 && !output.json) await output.write('No rejected rows.\n');
+  const filter = { statuses: options.status, file: options.file, limit };
+  const { length } = await show(output, options, () => client.runs(sync, filter), runsView);
+  if (length === limit && options.limit === undefined)
+    await output.note(`These are the last ${limit}; --all shows all.`);
 }
 
 async function tracking({ client, output, options }: Invocation<TrackingFilter>, sync: string): Promise<void> {
@@ -97,33 +60,24 @@ export function addInspectCommands(program: Command): void {
   program
     .command('status [sync]')
     .description('show what is happening, and what a sync is waiting for')
+    .option('--watch', WATCH_HELP)
     .action(
-      withClient(async ({ client, output }, sync?: string) =>
-        output.results(await client.status(sync), (all) => all.map(statusView).join('\n')),
-      ),
+      withClient(async ({ client, output, options }: Invocation<{ watch?: boolean }>, sync?: string) => {
+        await show(
+          output,
+          options,
+          () => client.status(sync),
+          (all) => all.map(statusView).join('\n'),
+        );
+      }),
     );
 
   limitable(program.command('runs <sync>'), 'runs')
     .description('list the runs, one per version of a file, oldest first')
     .addOption(new Option('--status <status...>', 'only runs with one of these statuses').choices(RUN_STATUSES))
     .option('--file <name>', "only this blob's runs")
-    .action(
-      withClient(async (invocation: Invocation<Limited & { status?: RunStatus[]; file?: string }>, sync: string) => {
-        const { client, output, options } = invocation;
-        const limit = limitOf(invocation);
-        const runs = await client.runs(sync, { statuses: options.status, file: options.file, limit });
-        await output.results(runs, runsView);
-        if (runs.length === limit && options.limit === undefined)
-          await output.note(`These are the last ${limit}; --all shows all.`);
-      }),
-    );
-
-  limitable(program.command('rejects <sync>'), 'rows')
-    .description('list the rejected rows, each with its reason')
-    .option('--run <id>', "only this run's")
-    .option('--code <code>', 'only those with this code')
-    .addOption(new Option('--csv', 'print all as CSV, to mend in a spreadsheet for `replay --from`').conflicts('json'))
-    .action(withClient(rejects));
+    .option('--watch', WATCH_HELP)
+    .action(withClient(runs));
 
   program
     .command('tracking <sync>')

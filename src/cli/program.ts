@@ -7,6 +7,7 @@ import { addExamples } from './examples.ts';
 import { addInspectCommands } from './inspect.ts';
 import { Output } from './output.ts';
 import { addRecoverCommands } from './recover.ts';
+import { addRejectCommands } from './rejects.ts';
 import { addServeCommands } from './serve.ts';
 import { addSetupCommands } from './setup.ts';
 import { addSnowflakeCommands } from './snowflake.ts';
@@ -22,7 +23,7 @@ Examples:
 
 Exit status: 0 fine; 1 rows or a file were refused, or a check failed; 2 wrong usage or config.`;
 
-function createProgram(): Command {
+export function createProgram(): Command {
   const { version, description } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   const program = new Command('headgate')
     .description(description)
@@ -36,6 +37,7 @@ function createProgram(): Command {
     addSetupCommands,
     addServeCommands,
     addInspectCommands,
+    addRejectCommands,
     addControlCommands,
     addRecoverCommands,
     addSnowflakeCommands,

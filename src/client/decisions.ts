@@ -48,6 +48,8 @@ async function queueAgain(ledger: Ledger, id: string): Promise<string | undefine
   if (run?.status !== 'failed') return undefined;
   if (run.origin === 'query') return queryAgain(ledger, run);
   await ledger.runs.requeue(id, ['failed'], { progress: reopen(run.progress, await ledger.rejects.withdraw(id)) });
+  // A mended config is what a retry is for.
+  await ledger.runs.update(id, { mappings: null });
   return id;
 }
 

@@ -12,6 +12,8 @@ export interface WaitProgress {
   readonly done: number;
   readonly of: number;
   readonly rows: number;
+  /** About how much is done, from 0 to 1. Each run weighs the same. */
+  readonly share: number;
   readonly waitingFor: string | undefined;
 }
 
@@ -44,7 +46,8 @@ export async function waitForRuns(
   const ended: RunReport[] = [];
   let rows = 0;
   for (let open = [...ids]; open.length > 0; signal?.throwIfAborted()) {
-    const watched = (await ledger.runs.find(name, { ids: open.slice(0, RUNS_WATCHED) })).map(reportOf);
+    const found = await ledger.runs.find(name, { ids: open.slice(0, RUNS_WATCHED) });
+    const watched = found.map(reportOf);
     const unfinished = watched.filter(({ status }) => UNFINISHED.includes(status));
     for (const run of watched.filter(({ status }) => !UNFINISHED.includes(status))) {
       ended.push(run);
@@ -53,7 +56,10 @@ export async function waitForRuns(
     open = [...unfinished.map(({ id }) => id), ...open.slice(RUNS_WATCHED)];
     const inFlight = unfinished.reduce((sum, { read }) => sum + read, rows);
     const waitingFor = (await ledger.waits.of(name))[0]?.message;
-    onProgress?.({ done: ids.length - open.length, of: ids.length, rows: inFlight, waitingFor });
+    const done = ids.length - open.length;
+    const shares = found.map(({ status, progress }) => (UNFINISHED.includes(status) && progress.position.share) || 0);
+    const share = shares.reduce((sum, part) => sum + part, done) / ids.length;
+    onProgress?.({ done, of: ids.length, rows: inFlight, share, waitingFor });
     if (unfinished.length === 0) continue;
     await activeRecord(ledger, name);
     if (sync.ordered) await refuseIfBlocked(ledger, name);
@@ -102,7 +108,13 @@ export async function listAndCollect(
         if (record.listMarker === null && !hasLookedSince(before, record)) await refuseIfQueryHeld(ledger, name);
         const unsettled =
           record.listUnsettled > 0 ? `${record.listUnsettled} files changed within \`settle\`` : undefined;
-        onProgress?.({ done: 0, of: 0, rows: 0, waitingFor: (await ledger.waits.of(name))[0]?.message ?? unsettled });
+        onProgress?.({
+          done: 0,
+          of: 0,
+          rows: 0,
+          share: 0,
+          waitingFor: (await ledger.waits.of(name))[0]?.message ?? unsettled,
+        });
         return hasLookedSince(before, record) && record;
       },
       LOOK_EVERY_MS,

@@ -1,14 +1,16 @@
 import { loadConfig } from '../config/config.ts';
 import type { SchemaColumn } from '../destinations/destination.ts';
-import type { RejectFilter } from '../ledger/rejects.ts';
+import type { StoredReject } from '../ledger/rejects.ts';
 import type { RunFilter } from '../ledger/runs.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
 import type { SetupOptions } from '../sources/azure-blob/setup.ts';
 import { type Backfill, type BackfillOptions, backfill } from './backfill.ts';
 import { check, type SyncFinding } from './check.ts';
+import type { Consent } from './consent.ts';
 import { approve, dismiss, type RetryOptions, retry } from './decisions.ts';
 import type { Upload } from './file-result.ts';
 import { listAndCollect, requestListing, type WaitOptions, waitForRuns } from './follow.ts';
+import type { Forgotten } from './forget.ts';
 import { type StateResult, signalSync } from './lifecycle.ts';
 import type { PreviewRow, PreviewSummary } from './preview.ts';
 import type { PrimeOptions, Priming } from './prime.ts';
@@ -18,6 +20,7 @@ import { Session } from './session.ts';
 import { type StartOptions, start } from './start.ts';
 import { type SyncStatus, status } from './status.ts';
 import type { TrackingFilter, TrackingRecord } from './tracking.ts';
+import type { UserFilter } from './user.ts';
 
 export interface RejectReport {
   readonly run: string;
@@ -26,6 +29,12 @@ export interface RejectReport {
   readonly code: string;
   readonly message: string;
   readonly raw: string;
+}
+
+export interface RejectReason {
+  readonly code: string;
+  readonly count: number;
+  readonly example: RejectReport;
 }
 
 /** The CLI's operations. A wrong call or config throws a UsageError, and anything else that is known a Fault. */
@@ -118,16 +127,29 @@ export class Headgate {
   }
 
   /** The rejects that have not been replayed, in order of run and row. */
-  async *rejects(sync: string, filter?: RejectFilter): AsyncGenerator<RejectReport> {
-    const { name } = this.#session.sync(sync);
-    for await (const { cells: _, ...report } of (await this.#session.ledger()).rejects.list(name, filter)) yield report;
+  async *rejects(sync: string, filter?: UserFilter): AsyncGenerator<RejectReport> {
+    for await (const { cells: _, ...report } of this.#findRejects(sync, filter)) yield report;
   }
 
-  /** The same as pieces of a CSV file, for `replay` to take back once it is mended. */
-  async *rejectsAsCsv(sync: string, filter?: RejectFilter): AsyncGenerator<string> {
+  /** How many of them have each code, the most frequent first. */
+  async rejectReasons(sync: string, { run }: { run?: string } = {}): Promise<RejectReason[]> {
     const { name } = this.#session.sync(sync);
-    const ledger = await this.#session.ledger();
-    yield* (await import('./reject-sheet.ts')).writeSheet(() => ledger.rejects.list(name, filter));
+    const reasons: RejectReason[] = [];
+    for (const { code, count, run: latest } of await (await this.#session.ledger()).rejects.countReasons(name, run)) {
+      const { value: example } = await this.rejects(name, { run: latest, code }).next();
+      if (example) reasons.push({ code, count, example });
+    }
+    return reasons;
+  }
+
+  /** The rejects as pieces of a CSV file, for `replay` to take back once it is mended. */
+  async *rejectsAsCsv(sync: string, filter?: UserFilter): AsyncGenerator<string> {
+    yield* (await import('./reject-sheet.ts')).writeSheet(() => this.#findRejects(sync, filter));
+  }
+
+  /** Erases from the ledger the rows and state of the user with these identifiers. It needs consent. */
+  async forget(ids: readonly string[], consent?: Consent): Promise<Forgotten> {
+    return (await import('./forget.ts')).forget(this.#session, ids, consent);
   }
 
   /** How the destination answered each event, for those that keep such records. */
@@ -159,5 +181,10 @@ export class Headgate {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  async *#findRejects(name: string, filter: UserFilter | undefined): AsyncGenerator<StoredReject> {
+    const sync = this.#session.sync(name);
+    yield* (await import('./user.ts')).findRejects(await this.#session.ledger(), sync, filter);
   }
 }

@@ -1,6 +1,7 @@
 import { Fault, UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
+import { adoptConcealments, requireConcealments } from '../runs/concealment.ts';
 import { type Connected, withConnected } from '../runs/context.ts';
 import { refusePast } from '../runs/first-run.ts';
 import { begin, bindingOf, type LedgerMark, recordOf, refuseNamesake, requireBinding } from '../runs/registration.ts';
@@ -103,6 +104,9 @@ export async function start(
     if (adopt) await adoptHistory(session, connected, adopt === true ? name : adopt);
     else if (fresh) await beginAnew(session, connected);
     else await requireSameHistory(session, connected, mark);
+    if (adopt || fresh) await adoptConcealments(await session.ledger(), sync);
+    // `up` goes on, because --adopt needs its Temporal server. Its worker sends nothing meanwhile.
+    else if (!keepRunning) await requireConcealments(await session.ledger(), sync);
   });
   await applySchedule();
   if (!(await workflows.signal(name, 'resume'))) await workflows.start({ sync: name, mark, all });

@@ -11,6 +11,8 @@ export interface Traits {
   readonly repeatIsHarmless: boolean;
   /** An old file could undo a newer one, so files go one at a time. */
   readonly orderMatters: boolean;
+  /** The columns that say whose row it is. Without them, any column may. */
+  readonly identifiers?: readonly string[];
   /** Rows message people. */
   readonly contactsPeople?: boolean;
   /** Rows can remove something for good. */

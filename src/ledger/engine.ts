@@ -9,6 +9,8 @@ export interface Engine {
   readonly bytesType: RawBuilder<unknown>;
   /** Ends a `create table` whose rows are only ever reached by their primary key. */
   readonly clustered: RawBuilder<unknown>;
+  /** Rewrites the tables that hold rows, without what has been deleted from them. */
+  scrub(db: Kysely<unknown>): Promise<void>;
   /** Makes ready for migrations, and keeps other processes from migrating until this transaction ends. */
   lockSchema(tx: Kysely<unknown>): Promise<void>;
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { CamelCasePlugin, Kysely } from 'kysely';
 import { Fault, messageOf, UsageError } from '../fault.ts';
 import { BudgetStore } from './budgets.ts';
+import { ConcealmentStore } from './concealments.ts';
 import type { Engine } from './engine.ts';
 import { LeaseStore } from './leases.ts';
 import { isPostgresUrl } from './location.ts';
@@ -40,6 +41,7 @@ export class Ledger {
   readonly queries: QueryStore;
   readonly memories: MemoryStore;
   readonly budgets: BudgetStore;
+  readonly concealments: ConcealmentStore;
   readonly #db: Db;
   readonly #engine: Engine;
 
@@ -62,6 +64,7 @@ export class Ledger {
     this.tracking = new TrackingStore(db, now);
     this.queries = new QueryStore(db, now);
     this.memories = new MemoryStore(db, now);
+    this.concealments = new ConcealmentStore(db, now);
     this.budgets = new BudgetStore(db, now);
   }
 
@@ -84,6 +87,11 @@ export class Ledger {
       await ledger.syncs.advance(sync);
       return work(ledger);
     });
+  }
+
+  /** Leaves no trace of erased rows in the database's files. Not inside a transaction. */
+  scrub(): Promise<void> {
+    return this.#engine.scrub(this.#db as Kysely<unknown>);
   }
 
   close(): Promise<void> {

@@ -40,6 +40,9 @@ export function postgresEngine(url: string): Engine {
     now: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
     bytesType: sql`bytea`,
     clustered: sql``,
+    async scrub(db: Kysely<unknown>): Promise<void> {
+      await sql`vacuum full rejects, replays, tracking, memories`.execute(db);
+    },
     async lockSchema(tx: Kysely<unknown>): Promise<void> {
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
       const { rows } = await sql`select 1 from pg_namespace where nspname = 'headgate'`.execute(tx);

@@ -1,6 +1,6 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
 import type { Reject } from '../prepare/prepared.ts';
-import { inPieces, Store } from './store.ts';
+import { holdsAny, inPieces, Store } from './store.ts';
 import type { Tables } from './tables.ts';
 
 export interface StoredReject extends Reject {
@@ -16,6 +16,8 @@ export interface RejectFilter {
 export type RejectKey = Pick<StoredReject, 'run' | 'row'>;
 
 type Detail = [message: string, raw: string, cells: string | null];
+
+const ERASED = { detail: JSON.stringify(['', '', null] satisfies Detail), replayedIn: 'forgotten' };
 
 const PAGE_ROWS = 500;
 const PRUNE_ROWS = 5000;
@@ -36,11 +38,16 @@ export class RejectStore extends Store {
     }
   }
 
-  /** In order of run and row, a page at a time. */
-  async *list(sync: string, filter: RejectFilter = {}): AsyncGenerator<StoredReject> {
+  /** In order of run and row, a page at a time. With `clues`, only those that hold one of them. */
+  async *list(
+    sync: string,
+    filter: RejectFilter & { withReplayed?: boolean } = {},
+    clues?: readonly string[],
+  ): AsyncGenerator<StoredReject> {
     for (const { id: run, file } of await this.#runsWithRejects(sync, filter.run)) {
       for (let after = 0, more = true; more; ) {
-        const page = await this.#open(run, filter.code)
+        const page = await (filter.withReplayed ? this.#all(run) : this.#open(run, filter.code))
+          .$if(clues !== undefined, (query) => query.where(holdsAny('detail', clues ?? [])))
           .select(['row', 'code', 'detail'])
           .where('row', '>', after)
           .orderBy('row')
@@ -71,6 +78,26 @@ export class RejectStore extends Store {
       .orderBy('count', 'desc')
       .orderBy('code')
       .execute();
+  }
+
+  /** The same over a sync's runs, each with the latest run that has it. */
+  countReasons(sync: string, run?: string): Promise<{ code: string; count: number; run: string }[]> {
+    const runs = this.db.selectFrom('runs').select('id').where('sync', '=', sync);
+    return this.db
+      .selectFrom('rejects')
+      .select(({ fn }) => ['code', fn.countAll<number>().as('count'), fn.max('runId').as('run')])
+      .where('runId', 'in', run === undefined ? runs : runs.where('id', '=', run))
+      .where('replayedIn', 'is', null)
+      .groupBy('code')
+      .orderBy('count', 'desc')
+      .orderBy('code')
+      .execute();
+  }
+
+  /** Each stays as an empty one that counts as replayed, so that `retry` neither sends its row nor fails for it. */
+  async erase(keys: readonly RejectKey[]): Promise<void> {
+    for (const { run, row } of keys)
+      await this.db.updateTable('rejects').set(ERASED).where('runId', '=', run).where('row', '=', row).execute();
   }
 
   async countReplayed(run: string): Promise<number> {
@@ -130,8 +157,12 @@ export class RejectStore extends Store {
     return numDeletedRows > 0;
   }
 
+  #all(run: string): SelectQueryBuilder<Tables, 'rejects', object> {
+    return this.db.selectFrom('rejects').where('runId', '=', run);
+  }
+
   #open(run: string, code?: string): SelectQueryBuilder<Tables, 'rejects', object> {
-    const open = this.db.selectFrom('rejects').where('runId', '=', run).where('replayedIn', 'is', null);
+    const open = this.#all(run).where('replayedIn', 'is', null);
     return code === undefined ? open : open.where('code', '=', code);
   }
 

@@ -28,12 +28,12 @@ export class ReplayStore extends Store {
   }
 
   /** Removes the rows. Their origin stays, for a replay of those that were rejected again. */
-  async empty(runId: string): Promise<void> {
-    await this.db
-      .updateTable('replays')
-      .set({ bytes: Buffer.alloc(0) })
-      .where('runId', '=', runId)
-      .execute();
+  empty(runId: string): Promise<void> {
+    return this.rewrite(runId, Buffer.alloc(0));
+  }
+
+  async rewrite(runId: string, bytes: Uint8Array): Promise<void> {
+    await this.db.updateTable('replays').set({ bytes }).where('runId', '=', runId).execute();
   }
 
   async remove(runId: string): Promise<void> {

@@ -4,12 +4,15 @@ import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
 import {
   CompiledQuery,
   type DatabaseConnection,
+  type Kysely,
   type SqliteDatabase,
   SqliteDialect,
   SqliteDriver,
   type SqliteStatement,
   sql,
 } from 'kysely';
+import { Fault } from '../fault.ts';
+import { pollUntil } from '../waiting.ts';
 import type { Engine } from './engine.ts';
 
 export const IN_MEMORY = ':memory:';
@@ -48,6 +51,19 @@ function open(path: string): SqliteDatabase {
   };
 }
 
+/** Old rows linger in free pages and in the write-ahead log. The log can be emptied only between others' reads. */
+async function scrub(db: Kysely<unknown>): Promise<void> {
+  await sql`vacuum`.execute(db);
+  const isEmptied = async (): Promise<boolean> =>
+    (await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db)).rows[0]?.busy === 0;
+  if (await pollUntil(isEmptied, 100, AbortSignal.timeout(BUSY_TIMEOUT_MS))) return;
+  throw new Fault(
+    'wait',
+    'ledger_busy',
+    'The rows are erased, but copies remain in the write-ahead log, which another program is reading. Close it, and run this again.',
+  );
+}
+
 export function sqliteEngine(path: string): Engine {
   const config = { database: async (): Promise<SqliteDatabase> => open(path) };
   const dialect = new SqliteDialect(config);
@@ -58,6 +74,7 @@ export function sqliteEngine(path: string): Engine {
     now: sql<number>`cast(unixepoch('subsec') * 1000 as integer)`,
     bytesType: sql`blob`,
     clustered: sql`without rowid`,
+    scrub,
     lockSchema: async (): Promise<void> => {},
   };
 }

@@ -1,5 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { Kysely, RawBuilder } from 'kysely';
+import { type Kysely, type RawBuilder, sql } from 'kysely';
 import type { Tables } from './tables.ts';
 
 export type Db = Kysely<Tables>;
@@ -22,6 +22,12 @@ export function* inPieces<T>(items: readonly T[]): Generator<T[]> {
   for (let start = 0; start < items.length; start += ROWS_PER_STATEMENT) {
     yield items.slice(start, start + ROWS_PER_STATEMENT);
   }
+}
+
+/** Whether the column holds any of these letters and digits, in any case. */
+export function holdsAny(column: string, clues: readonly string[]): RawBuilder<boolean> {
+  const tests = clues.map((clue) => sql`lower(${sql.ref(column)}) like ${`%${clue.toLowerCase()}%`}`);
+  return sql<boolean>`(${sql.join(tests, sql` or `)})`;
 }
 
 export function fileKeyOf(name: string): string {

@@ -67,6 +67,9 @@ export interface Tables {
     size: number | null;
     status: RunStatus;
     approved: Generated<number>;
+    /** Digests of the settings that it began under. There are several mappings once a change has been held. */
+    layout: string | null;
+    mappings: string | null;
     progress: string;
     error: string | null;
     queuedAt: number;
@@ -113,6 +116,7 @@ export interface Tables {
     members: string;
   };
   memories: { space: string; kind: string; subject: string; expiresAt: number; entry: Uint8Array };
+  concealments: { sync: string; field: string; rule: string };
   told: { sync: string; key: string };
   tracking: { id: string; runId: string; records: string; createdAt: number };
   budgets: { key: string; bookedUntil: number };

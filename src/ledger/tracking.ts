@@ -1,5 +1,5 @@
 import type { Tracked } from '../deliver/progress.ts';
-import { newId, Store } from './store.ts';
+import { holdsAny, newId, Store } from './store.ts';
 
 type Packed = [row: number, at: number, statusCode: number | null, isSuccess: 0 | 1, message: string, id: string];
 
@@ -44,6 +44,26 @@ export class TrackingStore extends Store {
         yield { row, at, statusCode, isSuccess: isSuccess === 1, message, id };
       }
     }
+  }
+
+  /** Blanks the messages that quote something, and returns how many did. Each holds one of the clues. */
+  async erase(sync: string, clues: readonly string[], quotes: (message: string) => boolean): Promise<number> {
+    const suspects = this.db
+      .selectFrom('tracking')
+      .where('runId', 'in', this.db.selectFrom('runs').select('id').where('sync', '=', sync))
+      .where(holdsAny('records', clues));
+    let count = 0;
+    for (const { runId, id } of await suspects.select(['runId', 'id']).execute()) {
+      const found = await suspects.select('records').where('runId', '=', runId).where('id', '=', id).executeTakeFirst();
+      const records: Packed[] = JSON.parse(found?.records ?? '[]');
+      const quoting = records.filter(([, , , , message]) => quotes(message));
+      if (quoting.length === 0) continue;
+      for (const record of quoting) record[4] = '';
+      count += quoting.length;
+      const row = this.db.updateTable('tracking').where('runId', '=', runId).where('id', '=', id);
+      await row.set({ records: JSON.stringify(records) }).execute();
+    }
+    return count;
   }
 
   async prune(before: number): Promise<void> {

@@ -21,6 +21,7 @@ import type { Lease } from './lease.ts';
 import { type Ending, type Outcome, outcomeOf } from './outcome.ts';
 import type { Reading } from './reading.ts';
 import { firstFileOf } from './replay-reading.ts';
+import { pinSettings } from './settings-change.ts';
 import { Gauges, type Stages } from './stages.ts';
 import { Trouble } from './trouble.ts';
 import { hasBegunSending } from './versions.ts';
@@ -109,6 +110,8 @@ export class Attempt {
       halt,
     );
     this.committed = writer.committed;
+    const changed = await pinSettings(sync, this.#lease, hasBegunSending(run) || Boolean(writer.committed?.length));
+    if (changed) return changed;
     const plan = { ...fieldsPlanOf(sync, run.origin === 'replay'), destination: sync.destination.type, encoderPlan };
     await thread.open(plan, run.progress.position, chunkRowsFor(sync.resendWindow, writer.limits));
     this.#gauges.stage = 'scan';

@@ -6,6 +6,7 @@ import { RUN_PARTS } from '../ledger/waits.ts';
 import { noticeOfRun } from '../notify/notice.ts';
 import { Attempt, type Machinery } from './attempt.ts';
 import { BlobReading } from './blob-reading.ts';
+import { requireConcealments } from './concealment.ts';
 import type { SyncContext } from './context.ts';
 import { Lease } from './lease.ts';
 import type { Ending } from './outcome.ts';
@@ -45,7 +46,7 @@ async function conclude(
   }
   const { status, error } = attempt.outcome(ending);
   const finishedAt = status === 'queued' || status === 'held' ? null : Date.now();
-  const changes = { status, error, finishedAt, offeredAt: 0 };
+  const changes = { ...('changes' in ending && ending.changes), status, error, finishedAt, offeredAt: 0 };
   if (!(await ledger.runs.update(run.id, changes, { statuses: ['running'] }))) return;
   const ended = { ...run, ...changes, progress: attempt.progress };
   const reasons = ended.progress.rejected > 0 && finishedAt ? await ledger.rejects.countByCode(run.id) : [];
@@ -64,6 +65,7 @@ export async function load(
   const record = await context.ledger.syncs.get(context.sync.name);
   if (!record) return;
   requireBinding(record, bindingOf(context));
+  await requireConcealments(context.ledger, context.sync);
   const lease = await Lease.acquire(context.ledger, id, cancelled);
   if (!lease) return;
   try {

@@ -1,6 +1,7 @@
 import type { Threshold } from '../config/schema.ts';
 import { type Counts, rowsRead } from '../deliver/progress.ts';
 import type { Problem } from '../fault.ts';
+import type { RunChanges } from '../ledger/runs.ts';
 import type { RunStatus } from '../ledger/tables.ts';
 import type { LedgerWork } from './reading.ts';
 
@@ -11,7 +12,7 @@ export type Ending =
   | { readonly kind: 'halted' }
   /** There turned out to be nothing to load. The run is removed, and `discard` records why. */
   | { readonly kind: 'needless'; readonly discard: LedgerWork }
-  | { readonly kind: 'held' | 'failed' | 'superseded'; readonly problem: Problem };
+  | { readonly kind: 'held' | 'failed' | 'superseded'; readonly problem: Problem; readonly changes?: RunChanges };
 
 export interface Outcome {
   readonly status: RunStatus;

@@ -1,13 +1,14 @@
 import type { Logger } from 'pino';
 import type { Config } from '../config/config.ts';
 import { Pacer } from '../deliver/pacer.ts';
-import { Fault, type FaultKind } from '../fault.ts';
+import { Fault, type FaultKind, messageOf } from '../fault.ts';
 import { type Ledger, openLedger } from '../ledger/ledger.ts';
 import { Metrics } from '../monitoring/metrics.ts';
 import { Notifier } from '../notify/notifier.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { PreparePool } from '../prepare/pool.ts';
 import type { Machinery } from '../runs/attempt.ts';
+import { requireConcealments } from '../runs/concealment.ts';
 import { connectSync, type SyncContext } from '../runs/context.ts';
 import { Poller } from '../runs/poller.ts';
 
@@ -33,6 +34,9 @@ export async function openServices(config: Config, log: Logger): Promise<Service
   const connected = await Promise.all([...config.syncs.values()].map(connectSync));
   const notifier = new Notifier(config);
   const ledger = await openLedger(config.ledger(), { create: true });
+  for (const sync of config.syncs.values()) {
+    await requireConcealments(ledger, sync).catch((error: unknown) => log.warn({ sync: sync.name }, messageOf(error)));
+  }
   const pool = new PreparePool((error) => log.error({ err: error }, 'A thread that prepares rows has crashed'));
   const syncs = new Map(
     connected.map((ends): [string, SyncServices] => {

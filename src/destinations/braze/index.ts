@@ -26,6 +26,7 @@ export const braze: DestinationConnector<Connection, Target, Plan> = {
   target,
   traits: ({ dataType, changesOnly }: Target): Traits => ({
     changesOnly,
+    identifiers: dataType === 'catalog' ? ['id'] : ['external_id', 'alias_name', 'braze_id', 'email', 'phone'],
     repeatIsHarmless: holdsState(dataType),
     orderMatters: holdsState(dataType),
     guardsPast: !holdsState(dataType),

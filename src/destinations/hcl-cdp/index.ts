@@ -8,7 +8,8 @@ const BATCHES_PER_WINDOW = 10;
 export const hclCdp: DestinationConnector<Connection, Target, Target> = {
   connection,
   target,
-  traits: ({ eventType, batchSize }: Target): Traits => ({
+  traits: ({ eventType, batchSize, userIdField }: Target): Traits => ({
+    identifiers: [userIdField],
     // An identify has an event name too, and may be counted like any event.
     repeatIsHarmless: false,
     orderMatters: eventType === 'identify',

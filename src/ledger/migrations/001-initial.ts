@@ -20,7 +20,7 @@ export async function createTables(db: Kysely<unknown>, { bytesType, clustered }
       file text not null, file_key text not null, etag text not null, modified_at bigint not null, size bigint,
       status text not null, approved integer not null default 0, progress text not null, error text,
       queued_at bigint not null, offered_at bigint not null default 0, started_at bigint, finished_at bigint,
-      lease_owner text, lease_until bigint not null default 0)`,
+      layout text, mappings text, lease_owner text, lease_until bigint not null default 0)`,
     sql`create index runs_by_status on runs (sync, status, modified_at, id)`,
     sql`create index runs_by_file on runs (sync, file_key, id)`,
     sql`create index runs_by_sync on runs (sync, id)`,
@@ -55,6 +55,8 @@ export async function createTables(db: Kysely<unknown>, { bytesType, clustered }
     sql`create table memories (
       space text not null, kind text not null, subject text not null, expires_at bigint not null,
       entry ${bytesType} not null, primary key (space, kind, subject)) ${clustered}`,
+    sql`create table concealments (
+      sync text not null, field text not null, rule text not null, primary key (sync, field))`,
     sql`create table told (sync text not null, key text not null, primary key (sync, key))`,
     sql`create table tracking (
       id text not null, run_id text not null, records text not null, created_at bigint not null,

@@ -103,8 +103,7 @@ export class AzureBlobSource implements FileSource {
     });
     if (!client) return Promise.all([container]);
     const queue = probe('queue', async () => {
-      const properties = await callAzure(ROLES.queue, signal, (options) => client.getProperties(options));
-      return `${client.name} can be read; messages in it: ${properties.approximateMessagesCount}`;
+      return `${client.name} can be read; messages in it: ${await this.queue?.depth(signal)}`;
     });
     const messages = probe('messages', async () => {
       await proveProcessorRole(client, signal);
