@@ -59,7 +59,7 @@ async function sample(input: Input, wants: (column: string) => boolean): Promise
   const ofShape = new WeakMap<readonly string[], Sample[]>();
   let read = 0;
   input.header?.forEach(sampleOf);
-  for await (const { rows, end } of input.chunks(START, { chunkRows: CHUNK_ROWS, wants })) {
+  for await (const { rows } of input.chunks(START, { chunkRows: CHUNK_ROWS, wants })) {
     read += rows.length;
     for (const { columns, cells } of rows) {
       const shape = ofShape.get(columns) ?? columns.map(sampleOf);
@@ -71,7 +71,7 @@ async function sample(input: Input, wants: (column: string) => boolean): Promise
         column.hasNanos ||= NANOS.test(textOf(value));
       }
     }
-    if (input.header && end.row >= SAMPLE_ROWS) break;
+    if (input.header && read >= SAMPLE_ROWS) break;
   }
   return { samples: [...samples.values()], read };
 }

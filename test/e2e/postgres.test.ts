@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import pg from 'pg';
 import { expect } from 'vitest';
+import { startSnowflake } from '../../standins/snowflake/index.ts';
 import { createDatabase, query } from '../support/database.ts';
 import { eventually, jsonLines, test } from '../support/world.ts';
 
@@ -114,5 +115,25 @@ test('each row arrives once, through a kill, a read-only spell and a retry', asy
   expect((await sync.ended())[0]).toMatchObject({ status: 'success', read: 6000, delivered: 6000, resent: 0 });
   expect(await sql('select count(*) as rows, count(distinct n) as different from t where n = _line')).toEqual([
     { rows: '6000', different: '6000' },
+  ]);
+});
+
+test("a Snowflake table's changes are upserted, with its types", async ({ world }) => {
+  const { addSync, sql } = await withDatabase(world);
+  const snowflake = await startSnowflake();
+  world.cleanups.push(() => snowflake.close());
+  world.config.sources.warehouse = snowflake.connection;
+  await snowflake.sql(`create table c (id number(11,0), spent number(12,2), updated_at timestamp_ntz);
+    insert into c values (1, 10.50, '2026-01-01'), (2, null, '2026-01-01')`);
+  const from = { source: 'warehouse', folder: undefined, table: 'c' };
+  const sync = await addSync('c', { mode: 'upsert', key: 'id' }, { from, schedule: { cron: '0 0 29 2 *' } });
+  await world.up();
+  await sync.ended(1);
+  await snowflake.sql("update c set spent = 7, updated_at = '2026-01-02 03:04:05' where id = 2");
+  await world.client.run(sync.name);
+  await sync.ended(2);
+  expect(await sql('select "ID" + 0 as id, "SPENT" as spent, "UPDATED_AT"::text as at from c order by 1')).toEqual([
+    { id: '1', spent: '10.50', at: '2026-01-01 00:00:00' },
+    { id: '2', spent: '7.00', at: '2026-01-02 03:04:05' },
   ]);
 });

@@ -76,3 +76,12 @@ test.each([
 ])('the URL %s is refused without being shown', (url) =>
   expect(postgres.connection.safeParse({ url }).error.message).not.toContain('secret'),
 );
+
+test.each([
+  ['Orders of May\nid,v\n1,x\n', {}, []],
+  ['id,v\n7,8,9\n1,x\n', {}, ['wrong_cell_count']],
+  ['id,v,\n1,x,\n2,y,z\n', {}, ['unnamed_cell']],
+  ['id;v;a;b\n1;x;y;z\n', { reference: 'id,v\n1,x\n', to: { newFields: 'ignore' } }, []],
+])('the header of %j is found', async (input, options, codes) => {
+  expect(await offline(input, options)).toMatchObject({ records: ['{"id":1,"v":"x"}'], rejects: codes });
+});

@@ -154,6 +154,32 @@ test('a header alone creates no table, a reference does, and ignored columns are
   expect(told).toEqual([expect.stringContaining('left out of "public"."t": "extra"')]);
 });
 
+test('replace: versions without rows need no table', async ({ db }) => {
+  const destination = await db.to({ onFileChange: 'replace' });
+  await load(destination, 'n\n');
+  await load(destination, 'n\n', { modifiedAt: 1000 });
+  await load(destination, 'n\n1\n', { modifiedAt: 2000 });
+  expect(await db.rows('n')).toEqual(['(1)']);
+});
+
+test('a few refused rows in a large batch leave all the others in order', async ({ db }) => {
+  await db.sql('create table t (id int primary key, n int check (n not in (700, 1990, 2000)))');
+  const csv = `id,n\n${Array.from({ length: 2000 }, (_, index) => `${index % 2},${index + 1}\n`).join('')}`;
+  expect(codesOf(await load(await db.to(UPSERT), csv))).toContain('2000 check_violation');
+  expect(await db.rows('id, n')).toEqual(['(0,1999)', '(1,1998)']);
+  await db.sql('truncate t; alter table t drop constraint t_pkey');
+  expect((await load(await db.to(), csv)).map(({ row }) => row)).toEqual([700, 1990, 2000]);
+  expect(await db.sql('select distinct n from t')).toHaveLength(1997);
+  expect(await db.sql('select from t')).toHaveLength(1997);
+});
+
+test("a character that the database's encoding lacks is the row's fault", async ({ db }) => {
+  await db.sql("create database latin encoding 'LATIN1' template template0");
+  const { writer } = await open(await db.to({}, Object.assign(new URL(db.url), { pathname: 'latin' }).href), 'v\nx\n');
+  expect(await writer.write({ bodies: ['😀'], rows: [1] }, never)).toMatchObject({ kind: 'refused' });
+  expect(await writer.write({ bodies: ['é'], rows: [2] }, never)).toMatchObject({ kind: 'judged' });
+});
+
 test('a long name is cut, and a later one that would be cut to the same is caught', async ({ db }) => {
   const destination = await db.to();
   const long = 'x'.repeat(63);

@@ -44,7 +44,8 @@ export function rowEncoder(plan: Plan): Encoder {
   const fields = plan.loaded.map(
     (column): Field => ({ ...column, ...cellOf(column, plan.isAllText), isKey: plan.key.includes(column.name) }),
   );
-  const ignored = new Set(plan.ignored.map(columnKey));
+  // A CSV's header is found by the wanted names, and must be the one that the survey found, which wants them all.
+  const ignored = new Set(plan.isAllText ? [] : plan.ignored.map(columnKey));
   const wants = (column: string): boolean => !ignored.has(columnKey(column));
   return {
     // The plan was made from this header.

@@ -10,9 +10,12 @@ export function checkpointsSql({ schema }: Target): string {
   return tableSql({ schema, table: CHECKPOINT_TABLE });
 }
 
-async function ensureTable(client: Client, table: string): Promise<void> {
+async function ensureTable(client: Client, target: Target): Promise<void> {
+  const table = checkpointsSql(target);
+  // to_regclass could answer from a cache that is older than the turn.
+  const find = 'SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = $2';
   const exists = async (): Promise<boolean> =>
-    (await client.query('SELECT FROM pg_class WHERE oid = to_regclass($1)', [table])).rowCount === 1;
+    (await client.query(find, [target.schema, CHECKPOINT_TABLE])).rowCount === 1;
   if (await exists()) return;
   await takeTurn(client, 'shape', table);
   if (await exists()) return;
@@ -64,7 +67,7 @@ export class Checkpoint {
        WHERE application_name = $1 AND usename = current_user AND datname = current_database() AND pid <> pg_backend_pid()`,
       [this.label],
     );
-    await ensureTable(client, this.#table);
+    await ensureTable(client, this.#target);
     const { rows } = await client.query(
       `INSERT INTO ${this.#table} (run, attempt, table_name, file, modified, first_run, is_all_text)
        VALUES ($1, $2, $3, $4, $5, $6, coalesce((SELECT is_all_text FROM ${this.#table} WHERE run = $6), $7))

@@ -2,6 +2,7 @@ import { addAbortListener } from 'node:events';
 import { finished } from 'node:stream/promises';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
+import { messageOf, UsageError } from '../../../fault.ts';
 import type { Target } from '../settings.ts';
 import { faultOf } from './faults.ts';
 
@@ -39,14 +40,22 @@ export function copy(client: Client, into: string, lines: string): Promise<void>
   return finished(client.query(copyFrom(`COPY ${into} FROM STDIN`)).end(lines));
 }
 
+function nameOf(url: string): string {
+  try {
+    const { host, port, database } = new pg.Client(url);
+    return `${host}:${port}/${database}`;
+  } catch (error) {
+    throw new UsageError(`The PostgreSQL destination's \`url\` cannot be used: ${messageOf(error)}`);
+  }
+}
+
 export class Database {
   /** Host, port and database: what messages may show of the URL. */
   readonly name: string;
   readonly #pool: pg.Pool;
 
   constructor(url: string) {
-    const { host, port, database } = new pg.Client(url);
-    this.name = `${host}:${port}/${database}`;
+    this.name = nameOf(url);
     this.#pool = new pg.Pool({
       connectionString: url,
       max: MOST_CONNECTIONS,

@@ -9,7 +9,7 @@ import { readTable } from './catalog.ts';
 import { checkAccess, requireServer } from './check.ts';
 import { Checkpoint } from './checkpoint.ts';
 import { Database, tableSql, takeTurn } from './database.ts';
-import { requireSuitable, shapeTable, tellOfNewFields } from './shaping.ts';
+import { requireSuitable, shapeTable, systemColumnsOf, tellOfNewFields } from './shaping.ts';
 import { TableWriter } from './writer.ts';
 
 interface Sight {
@@ -55,7 +55,7 @@ export function openDestination({ url }: Connection, target: Target): Destinatio
         const table = await readTable(client, target);
         const plan = { ...planOf(target, table, input, reference), isAllText, readsFirst };
         // An input without rows would make every column text.
-        const system = input.isBlank ? [] : await shapeTable(client, target, table, plan);
+        const system = input.isBlank ? systemColumnsOf(table) : await shapeTable(client, target, table, plan);
         await tellOfNewFields(load, target, plan);
         return { plan, system, hasRowSecurity: table?.hasRowSecurity ?? false };
       },

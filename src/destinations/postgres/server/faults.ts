@@ -39,6 +39,10 @@ export function faultOf(error: unknown, server: string): Fault {
     const remedy = 'Drop some under `fields`, or set `newFields: ignore`.';
     return new Fault('fail', 'too_many_columns', `A table has room for 1600 columns. ${remedy}`);
   }
+  if (state === '22P05') {
+    const message = "The database's encoding lacks a character of the text. Remove it, or use a UTF8 database.";
+    return new Fault('wait', 'untranslatable_text', message);
+  }
   const known = REMEDIES.find(([states]) => states.test(state));
   // The text of an unforeseen error may quote a row.
   if (!known) {

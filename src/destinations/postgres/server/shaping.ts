@@ -8,8 +8,8 @@ import type { Target } from '../settings.ts';
 import { FULL_NAME } from './catalog.ts';
 import { type Client, literal, quoted, tableSql } from './database.ts';
 
-function systemColumnsOf(table: Table): SystemColumn[] {
-  return SYSTEM_NAMES.filter((name) => table.columns.some((column) => column.name === name));
+export function systemColumnsOf(table: Table | undefined): SystemColumn[] {
+  return SYSTEM_NAMES.filter((name) => table?.columns.some((column) => column.name === name));
 }
 
 function systemDefinition(name: SystemColumn): string {
@@ -49,7 +49,7 @@ export async function shapeTable(
   { added, key }: Plan,
 ): Promise<SystemColumn[]> {
   const name = tableSql(target);
-  const present = table ? systemColumnsOf(table) : [];
+  const present = systemColumnsOf(table);
   const system = table?.isOwned === false ? present : SYSTEM_NAMES;
   const definitions = [
     ...added.map((column) => `${quoted(column.name)} ${column.type}`),

@@ -56,14 +56,16 @@ export class TableWriter implements Writer {
       return { kind: 'judged', rejected, others: 'delivered' };
     } catch (error) {
       if (!(error instanceof Fault) || error.kind === 'fail' || ENDS_ATTEMPT.includes(error.code)) throw error;
+      // Such a row cannot even be staged, so the server cannot say which it is.
+      if (error.code === 'untranslatable_text') return { kind: 'refused', problem: error };
       return { kind: 'retry', fault: error };
     }
   }
 
   /** A new version without rows replaces the earlier ones too. */
   async finish(signal: AbortSignal): Promise<void> {
-    const { database, checkpoint, target } = this.#job;
-    if (target.onFileChange !== 'replace') return;
+    const { database, checkpoint, target, layout } = this.#job;
+    if (target.onFileChange !== 'replace' || !layout.system.includes('_run')) return;
     await database.transaction(signal, (client) => this.#replace(client), checkpoint.label);
   }
 
