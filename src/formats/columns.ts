@@ -1,3 +1,4 @@
+import { Fault } from '../fault.ts';
 import { columnKey } from '../rows/value.ts';
 import { MAX_COLUMNS, refusal, TOO_MANY_COLUMNS } from './limits.ts';
 
@@ -7,16 +8,28 @@ export function firstRepeat(names: readonly string[]): number {
   return names.findIndex((name, index) => seen.add(columnKey(name)).size === index);
 }
 
-/** What may be the first row of a file without a header is data, and is not quoted. */
-export function checkHeader(names: readonly string[], mayBeData = false): void {
+/** It quotes the header, which in a file without one is a row. */
+export class DuplicateColumn extends Fault {
+  readonly #header: readonly string[];
+
+  constructor(header: readonly string[], name: string) {
+    const quoted = JSON.stringify(name.slice(0, 100));
+    super(
+      'fail',
+      'duplicate_column',
+      `Two columns are named ${quoted} (case and padding do not count). Rename or remove one.`,
+    );
+    this.#header = header;
+  }
+
+  get header(): readonly string[] {
+    return this.#header;
+  }
+}
+
+export function checkHeader(names: readonly string[]): void {
   if (names.length > MAX_COLUMNS) throw refusal(TOO_MANY_COLUMNS);
-  const index = firstRepeat(names);
-  const repeated = names[index];
+  const repeated = names[firstRepeat(names)];
   if (repeated === undefined) return;
-  const which = mayBeData ? `like column ${index + 1}` : JSON.stringify(repeated.slice(0, 100));
-  const hint = mayBeData ? ' If the file has no header, set `csv.header: false` and `csv.columns`.' : '';
-  throw refusal({
-    code: 'duplicate_column',
-    message: `Two columns are named ${which} (case and padding do not count). Rename or remove one.${hint}`,
-  });
+  throw new DuplicateColumn(names, repeated);
 }

@@ -1,5 +1,6 @@
 import { DESTINATIONS } from '../destinations/connectors.ts';
 import type { Problem } from '../fault.ts';
+import { DuplicateColumn } from '../formats/columns.ts';
 import { type Chunk, type Input, type Position, type Row, START } from '../rows/input.ts';
 import { columnKey } from '../rows/value.ts';
 import { concealedFields, requireConcealed, storableCells } from './conceal.ts';
@@ -30,7 +31,11 @@ export class Preparation {
   static async open(content: Content, plan: PreparePlan): Promise<Preparation> {
     const encoder = withFields(DESTINATIONS[plan.destination].encoder(plan.encoderPlan), plan);
     const expects = (column: string): boolean => plan.fields.has(columnKey(column)) || encoder.wants(column);
-    const input = await openContent(content, expects);
+    const input = await openContent(content, expects).catch((error: unknown) => {
+      // A first row that is no header lacks a needed column, and that refusal quotes none of it.
+      if (error instanceof DuplicateColumn) encoder.checkHeader(error.header);
+      throw error;
+    });
     const preparation = new Preparation(input, encoder, plan);
     await requireConcealed(plan, input.header ? [input.header] : preparation.#shapes());
     if (input.header?.length) encoder.checkHeader(input.header);

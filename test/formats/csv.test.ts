@@ -186,8 +186,7 @@ describe('header and delimiter', () => {
   });
 
   test.each<[string | Uint8Array, string, string, Options?]>([
-    ['id,Email, email \n1,2,3\n', 'duplicate_column', '"email"', { known: ['id'] }],
-    ['u1,ann@example.com,ann@example.com\n', 'duplicate_column', 'named like column 3 '],
+    ['id,Email, email \n1,2,3\n', 'duplicate_column', '"email"'],
     ['a;b,c\n1;2,3\n', 'ambiguous_delimiter', 'csv.delimiter'],
     ['tags\na;b\nc;d\n', 'ambiguous_header', 'csv.header'],
     ['"a"x,b\nc,d\ne,f\n', 'unreadable_header', 'quote'],

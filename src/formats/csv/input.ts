@@ -100,7 +100,7 @@ export function csvInput(content: Content, layout: Layout): Input {
   // Excel pads rows with unnamed, empty columns. An unnamed one further left, such as the index of pandas, holds data.
   const named = layout.names.slice(0, layout.names.findLastIndex((name) => name !== '') + 1);
   const header = named.map((name, index) => name || `column_${index + 1}`);
-  checkHeader(header, layout.headerLine !== undefined && layout.known === 0);
+  checkHeader(header);
   const format = { preamble: layout.preamble, splitter: (): CsvSplitter => new CsvSplitter(layout, header) };
   return {
     header,

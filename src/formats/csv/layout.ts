@@ -15,12 +15,12 @@ export interface Layout {
   readonly names: readonly string[];
   readonly headerLine: string | undefined;
   readonly preamble: number;
-  /** How many of the names the sync knows. */
-  readonly known: number;
 }
 
 /** One way to read the sample, and the evidence for it. */
 interface Reading extends Layout {
+  /** How many of the names the sync knows. */
+  readonly known: number;
   /** The share of the first rows that are as wide as the header. */
   readonly fit: number;
   /** The first line above the header. */
