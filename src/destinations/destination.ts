@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Comparer } from '../changes/comparer.ts';
+import type { RowSet } from '../deliver/row-set.ts';
 import type { Writer } from '../deliver/writer.ts';
 import type { Finding } from '../finding.ts';
 import type { Encoder } from '../prepare/encoder.ts';
@@ -63,6 +64,8 @@ export interface Destination<Plan> {
   plan(surveyor: Surveyor, signal: AbortSignal): Promise<Plan>;
   /** Makes the destination ready for a run. */
   open(load: Load, signal: AbortSignal): Promise<{ plan: Plan; writer: Writer }>;
+  /** What earlier attempts committed, where the destination keeps that itself. Needs no input. */
+  committed?(load: Load, signal: AbortSignal): Promise<RowSet>;
   /** Tests the connection and permissions. Changes nothing, and never throws. */
   check(signal: AbortSignal): Promise<Finding[]>;
   close(): Promise<void>;

@@ -105,6 +105,9 @@ export class Attempt {
     const { run, halt } = this.#lease;
     const { plan: opening } = this.#troubles;
     const origin = run.origin === 'replay' ? await this.#context.ledger.replays.originOf(run.id) : undefined;
+    // Opening reads the input. If a query's result has expired, the run that replaces it must still know what is in.
+    if (run.origin === 'query' && hasBegunSending(run))
+      this.committed = await opening.outlast(async () => destination.committed?.(this.#describe(thread), halt), halt);
     const { plan: encoderPlan, writer } = await opening.outlast(
       () => destination.open({ ...this.#describe(thread), origin }, halt),
       halt,

@@ -1,5 +1,5 @@
-import { settledRows } from '../deliver/progress.ts';
-import { includes, type RowSet, sizeOf, union } from '../deliver/row-set.ts';
+import { type Progress, settledRows } from '../deliver/progress.ts';
+import { appendRowsAfter, includes, type RowSet, sizeOf, union } from '../deliver/row-set.ts';
 import { Fault } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Query, REGULAR, type Segment } from '../ledger/queries.ts';
@@ -22,6 +22,16 @@ export function notIncremental(): Fault {
     'no_updated_at',
     'The source has no UPDATED_AT column, so every run would send all its rows again, and these would count twice. Read a view that has one, or name the column with `updatedAt`.',
   );
+}
+
+/** Counts the rows that were committed just before a crash. No later attempt may come across them. */
+function withCommitted(progress: Progress, committed: RowSet | undefined): Progress {
+  if (!committed) return progress;
+  const counted = settledRows(progress);
+  const all = union(counted, committed);
+  const settled: [number, number][] = [];
+  appendRowsAfter(settled, all, progress.position.row);
+  return { ...progress, settled, inDoubt: [], delivered: progress.delivered + sizeOf(all) - sizeOf(counted) };
 }
 
 /** Runs a query once, and reads its result, which any later attempt can go on reading. */
@@ -65,10 +75,11 @@ export class QueryReading implements Reading {
 
   async conclude(ledger: Ledger, run: Run, committed: RowSet | undefined): Promise<{ isNews: boolean }> {
     if (run.finishedAt === null) return { isNews: true };
-    const query = { ...(await ledger.queries.get(run.id)), done: union(settledRows(run.progress), committed ?? []) };
+    const progress = withCommitted(run.progress, committed);
+    const query = { ...(await ledger.queries.get(run.id)), done: settledRows(progress) };
     await ledger.queries.put(run.sync, query);
-    if (run.status === 'superseded')
-      return { isNews: await this.#replaceExpired(ledger, run, committed ? 0 : sizeOf(run.progress.inDoubt)) };
+    await ledger.runs.update(run.id, { progress });
+    if (run.status === 'superseded') return { isNews: await this.#replaceExpired(ledger, { ...run, progress }) };
     // The next turn of the schedule tries the same rows again, and may fail in the same way.
     if (run.status === 'failed') {
       const [lastLoaded] = await ledger.runs.find(run.sync, { statuses: ['success', 'partial'], limit: 1 });
@@ -106,7 +117,8 @@ export class QueryReading implements Reading {
   }
 
   /** The rows in doubt can no longer be shown, so they cannot be set aside. Says whether a person must decide. */
-  async #replaceExpired(ledger: Ledger, run: Run, inDoubt: number): Promise<boolean> {
+  async #replaceExpired(ledger: Ledger, run: Run): Promise<boolean> {
+    const inDoubt = sizeOf(run.progress.inDoubt);
     const next = await queryAgain(ledger, run);
     await ledger.runs.update(run.id, { progress: { ...run.progress, resent: run.progress.resent + inDoubt } });
     if (inDoubt === 0 || this.#context.sync.onDoubt === 'resend') return false;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { startHclCdp } from '../../standins/hcl-cdp/index.ts';
 import { startSnowflake } from '../../standins/snowflake/index.ts';
+import { createDatabase, query } from '../support/database.ts';
 import { eventually, jsonLines, test } from '../support/world.ts';
 
 const LOG = 'create table t (external_id varchar, payload varchar, updated_at timestamp_ntz)';
@@ -312,4 +313,40 @@ test('a query loads into HCL CDP on a schedule', async ({ world }) => {
   );
   expect(cdp.events.map(({ body }) => body.identity)).toEqual(['9007199254740993', '2']);
   await sync.cli('stop');
+});
+
+test('PostgreSQL gets each row once and exactly, even if the worker dies and the result expires', async ({ world }) => {
+  const snowflake = await warehouse(
+    world,
+    `create table t (id number(18,0), total number(38,2), note variant, updated_at timestamp_ntz);
+    insert into t select i, '123456789012345678901234567890.10', parse_json('{"n":9007199254740993}'),
+      '2026-01-01 00:00:00.123456789' from range(20000) r(i)`,
+    { partitionRows: 6000 },
+  );
+  const url = await createDatabase();
+  world.config.destinations.pg = { type: 'postgres', url };
+  const sync = await addSync(world, 'main', { table: 't' }, { destination: 'pg', dataType: undefined, table: 't' });
+  snowflake.intercept = ({ query }) => (query.get('partition') === '2' ? new Promise(() => {}) : undefined);
+  const worker = await world.up();
+  await eventually(async () => expect(await query(url, 'select from t limit 1')).toHaveLength(1));
+  await worker.end('SIGKILL');
+  snowflake.expire();
+  snowflake.intercept = undefined;
+  await world.worker();
+
+  const [expired, rest] = await sync.ended(2);
+  expect([expired.status, rest.status, expired.delivered + rest.delivered]).toEqual(['superseded', 'success', 20000]);
+  expect(await query(url, 'select count(*), count(distinct "ID") as ids from t')).toEqual([
+    { count: '20000', ids: '20000' },
+  ]);
+  expect(
+    await query(url, 'select "TOTAL" as total, "NOTE"::text as note, "UPDATED_AT" as updated_at from t where "ID" = 1'),
+  ).toEqual([
+    {
+      total: '123456789012345678901234567890.10',
+      note: '{"n": 9007199254740993}',
+      updated_at: '2026-01-01T00:00:00.123456789',
+    },
+  ]);
+  expect(await runNow(sync)).toMatchObject({ status: 'success', read: 0 });
 });

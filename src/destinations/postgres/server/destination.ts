@@ -1,3 +1,4 @@
+import type { RowSet } from '../../../deliver/row-set.ts';
 import type { Writer } from '../../../deliver/writer.ts';
 import { Fault } from '../../../fault.ts';
 import type { Survey, Surveyor } from '../../../rows/column-type.ts';
@@ -73,6 +74,11 @@ export function openDestination({ url }: Connection, target: Target): Destinatio
       return planOf(target, table, input, reference);
     },
     open,
+    async committed(load: Load, signal: AbortSignal): Promise<RowSet> {
+      const checkpoint = new Checkpoint(target, load);
+      return (await database.transaction(signal, (client) => checkpoint.claim(client, false), checkpoint.label))
+        .committed;
+    },
     check: (signal) => checkAccess(database, target, signal),
     close: () => database.close(),
   };
