@@ -5,6 +5,7 @@ import {
   CompiledQuery,
   type DatabaseConnection,
   type Kysely,
+  type QueryResult,
   type SqliteDatabase,
   SqliteDialect,
   SqliteDriver,
@@ -12,13 +13,46 @@ import {
   sql,
 } from 'kysely';
 import { Fault } from '../fault.ts';
-import { pollUntil } from '../waiting.ts';
+import { pollUntil, sleep } from '../waiting.ts';
 import type { Engine } from './engine.ts';
 
 export const IN_MEMORY = ':memory:';
 const BUSY_TIMEOUT_MS = 10_000;
+// SQLite waits for a lock by blocking the thread, and with it every heartbeat and reply. So it gets only this long.
+const BLOCK_MS = 20;
+const SQLITE_BUSY = 5;
 
-class ImmediateDriver extends SqliteDriver {
+function isBusy(error: unknown): boolean {
+  return ((error as { errcode?: number }).errcode ?? 0) % 256 === SQLITE_BUSY;
+}
+
+class PatientDriver extends SqliteDriver {
+  /** Writes take turns on one connection. They share a deadline, or the last would wait out all of theirs. */
+  #lockedSince: number | undefined;
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const connection = await super.acquireConnection();
+    return {
+      executeQuery: (query) => this.#execute(connection, query),
+      streamQuery: (query, chunkSize) => connection.streamQuery(query, chunkSize),
+    };
+  }
+
+  async #execute<Row>(connection: DatabaseConnection, query: CompiledQuery): Promise<QueryResult<Row>> {
+    for (;;) {
+      try {
+        const result = await connection.executeQuery<Row>(query);
+        if (query.query.kind !== 'SelectQueryNode') this.#lockedSince = undefined;
+        return result;
+      } catch (error) {
+        if (!isBusy(error)) throw error;
+        this.#lockedSince ??= Date.now();
+        if (Date.now() - this.#lockedSince > BUSY_TIMEOUT_MS) throw error;
+        await sleep(BLOCK_MS);
+      }
+    }
+  }
+
   /** A deferred transaction fails at its first write, without waiting, if another process wrote meanwhile. */
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
     await connection.executeQuery(CompiledQuery.raw('begin immediate'));
@@ -37,6 +71,7 @@ function open(path: string): SqliteDatabase {
   }
   const db = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
   db.exec('pragma journal_mode = wal; pragma synchronous = full; pragma secure_delete = fast');
+  db.exec(`pragma busy_timeout = ${BLOCK_MS}`);
   return {
     close: (): void => db.close(),
     prepare(text: string): SqliteStatement {
@@ -67,7 +102,7 @@ async function scrub(db: Kysely<unknown>): Promise<void> {
 export function sqliteEngine(path: string): Engine {
   const config = { database: async (): Promise<SqliteDatabase> => open(path) };
   const dialect = new SqliteDialect(config);
-  dialect.createDriver = (): SqliteDriver => new ImmediateDriver(config);
+  dialect.createDriver = (): SqliteDriver => new PatientDriver(config);
   return {
     dialect,
     isStored: path !== IN_MEMORY,

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { expect } from 'vitest';
 import { startLocalTemporal } from '../../src/workers/local-temporal.ts';
 import { refusal } from '../../standins/api.ts';
@@ -7,7 +8,7 @@ import { freePort } from '../../standins/listen.ts';
 import { createDatabase } from '../support/database.ts';
 import { events, eventually, rows, test } from '../support/world.ts';
 
-const IMPATIENT = { notify: { waitingFor: '1s' }, to: { dataType: 'events' } };
+const IMPATIENT = { notify: { waitingFor: '1s', recovery: true }, to: { dataType: 'events' } };
 
 async function linkTo(world, url) {
   const link = await startLink(url);
@@ -116,6 +117,20 @@ test('without its ledger a sync stops sending, says why, and goes on when the le
   await link.mend();
   await expectCalm(sync, 2);
   expect([arrivals.size, repeats()]).toEqual([10_001, 0]);
+  await expectToldOnce(world, 'ledger_unavailable');
+});
+
+test('while another process locks the SQLite ledger, a sync says so, and goes on afterwards', async ({ world }) => {
+  const sync = await world.running({ ...IMPATIENT, from: { visibilityTimeout: '2s' } });
+  using other = new DatabaseSync(join(world.folder, '.headgate/ledger.db'), { timeout: 60_000 });
+  other.exec('begin immediate');
+  await sync.upload('a.json', events(1));
+  await world.mail(1);
+  expect((await sync.cli('runs')).status).toBe(0);
+  expect((await sync.waitingFor('ledger_unavailable')).message).toContain('locked');
+
+  other.exec('rollback');
+  await expectCalm(sync, 1);
   await expectToldOnce(world, 'ledger_unavailable');
 });
 

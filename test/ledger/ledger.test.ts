@@ -52,12 +52,10 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (engine) => {
     },
   });
 
-  // Two SQLite connections in one process would block its only thread, so there the one ledger races itself.
-  const rivals = (ledger, open, count) =>
-    Promise.all(Array.from({ length: count }, () => (engine === 'SQLite' ? ledger : open())));
+  const rivals = (open, count) => Promise.all(Array.from({ length: count }, open));
 
   test('workers that start together find one ledger', async ({ open }) => {
-    const all = engine === 'SQLite' ? [await open(), await open()] : await Promise.all([open(), open(), open()]);
+    const all = await rivals(open, 3);
     expect(new Set(ids(all)).size).toBe(1);
   });
 
@@ -104,7 +102,7 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (engine) => {
 
   test('one of many gets a lease, and loses it only once it has run out', async ({ ledger, open }) => {
     const [id] = await running(ledger, file('a'));
-    const all = await rivals(ledger, open, 5);
+    const all = await rivals(open, 5);
     const winners = (await Promise.all(all.map((one, n) => one.leases.acquire(id, `w${n}`, HOUR)))).filter(Boolean);
     expect(winners).toHaveLength(1);
     const [{ leaseOwner }] = winners;
@@ -129,7 +127,7 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (engine) => {
   });
 
   test('bookings of one budget never overlap, and a hold puts off the next', async ({ ledger, open }) => {
-    const all = await rivals(ledger, open, 3);
+    const all = await rivals(open, 3);
     const starts = await Promise.all([...all, ...all].map((one) => one.budgets.book('k', HOUR)));
     expect(starts.map((ms) => Math.abs(Math.round(ms / HOUR))).sort()).toEqual([0, 1, 2, 3, 4, 5]);
     await ledger.budgets.block('k', 0.5);
@@ -182,7 +180,7 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (engine) => {
   });
 
   test('receiving and deleting the same messages in opposite orders is no deadlock', async ({ ledger, open }) => {
-    const [receiver, deleter] = await rivals(ledger, open, 2);
+    const [receiver, deleter] = await rivals(open, 2);
     const messages = Array.from({ length: 32 }, (_, n) => ({ id: `m${n + 10}`, receipt: 'r', events: [] }));
     const queue = { receive: async () => messages.toReversed(), delete: async () => {} };
     const context = { sync: NOTIFIED, source: { kind: 'files', queue } };
@@ -229,9 +227,7 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (engine) => {
 
   test('one of many claims the outbox, and what is sent leaves it', async ({ ledger, open }) => {
     for (const subject of ['a', 'b']) await ledger.notices.add(NOTIFIED, { kind: 'failed', subject, lines: [] });
-    const claims = await Promise.all(
-      (await rivals(ledger, open, 3)).map((one) => one.notices.claim('s', 'mail', HOUR)),
-    );
+    const claims = await Promise.all((await rivals(open, 3)).map((one) => one.notices.claim('s', 'mail', HOUR)));
     expect(claims.filter(Boolean)).toHaveLength(1);
     const unsent = await ledger.notices.unsent('s', 'mail', 10);
     expect(unsent.map(({ notice }) => notice.subject)).toEqual(['a', 'b']);

@@ -22,6 +22,8 @@ async function versionOf(db: Kysely<unknown>): Promise<number> {
 }
 
 export async function migrate(db: Kysely<unknown>, engine: Engine): Promise<void> {
+  // Looking takes no lock, so `status` can answer while another process holds one. A new ledger has no such table.
+  if ((await versionOf(db).catch(() => 0)) === FORMAT_VERSION) return;
   await db.transaction().execute(async (tx) => {
     await engine.lockSchema(tx);
     await sql`create table if not exists migrations (version integer primary key)`.execute(tx);
