@@ -95,8 +95,21 @@ async function check(scratch: string, way: string, specifierIn: (scratch: string
   console.log(`${way}: init, check and up loaded a file, and the examples compile (${Math.round(process.uptime())} s)`);
 }
 
+/** This checkout has no build script, so `npm ci` fails if it tries to build. */
+async function checkOwnInstall(scratch: string): Promise<void> {
+  const checkout = join(scratch, 'checkout');
+  const { prepare } = JSON.parse(await readFile(join(ROOT, 'package.json'), 'utf8')).scripts;
+  await cp(join(ROOT, prepare), join(checkout, prepare));
+  await writeFile(join(checkout, 'package.json'), JSON.stringify({ scripts: { prepare } }));
+  for (const command of ['install', 'ci']) await run(checkout, ['npm', command, '--no-audit']);
+}
+
 const scratch = await mkdtemp(join(tmpdir(), 'headgate-install-'));
-const results = await Promise.allSettled([check(scratch, 'tarball', packed), check(scratch, 'git', gitUrl)]);
+const results = await Promise.allSettled([
+  check(scratch, 'tarball', packed),
+  check(scratch, 'git', gitUrl),
+  checkOwnInstall(scratch),
+]);
 await rm(scratch, { recursive: true });
 for (const result of results) if (result.status === 'rejected') console.error(result.reason);
 process.exitCode = results.every(({ status }) => status === 'fulfilled') ? 0 : 1;

@@ -4,21 +4,21 @@ import type { StoredReject } from '../ledger/rejects.ts';
 import type { RunFilter } from '../ledger/runs.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
 import type { SetupOptions } from '../sources/azure-blob/setup.ts';
-import { type Backfill, type BackfillOptions, backfill } from './backfill.ts';
-import { check, type SyncFinding } from './check.ts';
+import type { Backfill, BackfillOptions } from './backfill.ts';
+import type { SyncFinding } from './check.ts';
 import type { Consent } from './consent.ts';
-import { approve, dismiss, type RetryOptions, retry } from './decisions.ts';
+import type { RetryOptions } from './decisions.ts';
 import type { Upload } from './file-result.ts';
-import { listAndCollect, requestListing, type WaitOptions, waitForRuns } from './follow.ts';
+import type { WaitOptions } from './follow.ts';
 import type { Forgotten } from './forget.ts';
-import { type StateResult, signalSync } from './lifecycle.ts';
+import type { StateResult } from './lifecycle.ts';
 import type { PreviewRow, PreviewSummary } from './preview.ts';
 import type { PrimeOptions, Priming } from './prime.ts';
 import type { Replay, ReplayOptions } from './replay.ts';
 import type { SampleOptions } from './sample.ts';
 import { Session } from './session.ts';
-import { type StartOptions, start } from './start.ts';
-import { type SyncStatus, status } from './status.ts';
+import type { StartOptions } from './start.ts';
+import type { SyncStatus } from './status.ts';
 import type { TrackingFilter, TrackingRecord } from './tracking.ts';
 import type { UserFilter } from './user.ts';
 
@@ -37,7 +37,10 @@ export interface RejectReason {
   readonly example: RejectReport;
 }
 
-/** The CLI's operations. A wrong call or config throws a UsageError, and anything else that is known a Fault. */
+/**
+ * The CLI's operations. A wrong call or config throws a UsageError, and anything else that is known a Fault.
+ * Each loads its code at its first use, which keeps small commands quick.
+ */
 export class Headgate {
   readonly #session: Session;
 
@@ -55,8 +58,8 @@ export class Headgate {
     return (await import('../sources/azure-blob/setup.ts')).setupScript(this.#session.sync(sync), options);
   }
 
-  check(sync?: string): Promise<SyncFinding[]> {
-    return check(this.#session, sync);
+  async check(sync?: string): Promise<SyncFinding[]> {
+    return (await import('./check.ts')).check(this.#session, sync);
   }
 
   async *preview(sync: string, options?: SampleOptions): AsyncGenerator<PreviewRow> {
@@ -71,35 +74,35 @@ export class Headgate {
     return (await import('./preview.ts')).schema(this.#session, sync, options);
   }
 
-  start(sync: string, options?: StartOptions): Promise<StateResult> {
-    return start(this.#session, sync, options);
+  async start(sync: string, options?: StartOptions): Promise<StateResult> {
+    return (await import('./start.ts')).start(this.#session, sync, options);
   }
 
-  pause(sync: string): Promise<StateResult> {
-    return signalSync(this.#session, sync, 'pause');
+  async pause(sync: string): Promise<StateResult> {
+    return (await import('./lifecycle.ts')).signalSync(this.#session, sync, 'pause');
   }
 
-  resume(sync: string): Promise<StateResult> {
-    return signalSync(this.#session, sync, 'resume');
+  async resume(sync: string): Promise<StateResult> {
+    return (await import('./lifecycle.ts')).signalSync(this.#session, sync, 'resume');
   }
 
-  stop(sync: string): Promise<StateResult> {
-    return signalSync(this.#session, sync, 'stop');
+  async stop(sync: string): Promise<StateResult> {
+    return (await import('./lifecycle.ts')).signalSync(this.#session, sync, 'stop');
   }
 
   /** Lists the sync's folder now. */
   async run(sync: string): Promise<void> {
-    await requestListing(this.#session, sync);
+    await (await import('./follow.ts')).requestListing(this.#session, sync);
   }
 
   /** Lists the sync's folder now, and waits for what it finds and for the runs that were open. */
   async runAndWait(sync: string, options?: WaitOptions): Promise<RunReport[]> {
-    return this.wait(sync, await listAndCollect(this.#session, sync, options), options);
+    return this.wait(sync, await (await import('./follow.ts')).listAndCollect(this.#session, sync, options), options);
   }
 
   /** Waits until each of the runs has ended or is held. */
-  wait(sync: string, runs: readonly string[], options?: WaitOptions): Promise<RunReport[]> {
-    return waitForRuns(this.#session, sync, runs, options);
+  async wait(sync: string, runs: readonly string[], options?: WaitOptions): Promise<RunReport[]> {
+    return (await import('./follow.ts')).waitForRuns(this.#session, sync, runs, options);
   }
 
   /** Waits for the result of one upload. */
@@ -107,8 +110,8 @@ export class Headgate {
     return (await import('./file-result.ts')).waitForFile(this.#session, sync, upload, options);
   }
 
-  backfill(sync: string, options?: BackfillOptions): Promise<Backfill> {
-    return backfill(this.#session, sync, options);
+  async backfill(sync: string, options?: BackfillOptions): Promise<Backfill> {
+    return (await import('./backfill.ts')).backfill(this.#session, sync, options);
   }
 
   /** For `changesOnly`: records the source's rows as sent, and sends nothing. */
@@ -116,8 +119,8 @@ export class Headgate {
     return (await import('./prime.ts')).prime(this.#session, sync, options);
   }
 
-  status(sync?: string): Promise<SyncStatus[]> {
-    return status(this.#session, sync);
+  async status(sync?: string): Promise<SyncStatus[]> {
+    return (await import('./status.ts')).status(this.#session, sync);
   }
 
   /** Oldest first. */
@@ -158,21 +161,21 @@ export class Headgate {
   }
 
   /** Returns the ids of the runs that were queued again. */
-  retry(sync: string, options?: RetryOptions): Promise<string[]> {
-    return retry(this.#session, sync, options);
+  async retry(sync: string, options?: RetryOptions): Promise<string[]> {
+    return (await import('./decisions.ts')).retry(this.#session, sync, options);
   }
 
   async replay(sync: string, options?: ReplayOptions): Promise<Replay> {
     return (await import('./replay.ts')).replay(this.#session, sync, options);
   }
 
-  approve(sync: string, run: string): Promise<void> {
-    return approve(this.#session, sync, run);
+  async approve(sync: string, run: string): Promise<void> {
+    return (await import('./decisions.ts')).approve(this.#session, sync, run);
   }
 
   /** `id` is a run's, or a foreign queue message's. */
-  dismiss(sync: string, id: string): Promise<void> {
-    return dismiss(this.#session, sync, id);
+  async dismiss(sync: string, id: string): Promise<void> {
+    return (await import('./decisions.ts')).dismiss(this.#session, sync, id);
   }
 
   close(): Promise<void> {
