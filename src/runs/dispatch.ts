@@ -8,10 +8,12 @@ import { orderKnownUntil } from './listing.ts';
 export interface Offer {
   readonly run: string;
   readonly file: string;
+  /** Otherwise it is running, but has no live attempt. */
+  readonly wasQueued: boolean;
 }
 
 /** A run that is sending rows. */
-export interface Loading extends Offer {
+export interface Loading extends Pick<Offer, 'run' | 'file'> {
   readonly rows: number;
 }
 
@@ -47,7 +49,7 @@ export async function offerRuns(
   const chosen = chooseRuns(contenders, sync, orderKnownUntil(sync, record));
   if (chosen.length > 0) await ledger.leases.offer(chosen.map(({ id }) => id));
   return {
-    offers: chosen.map(({ id, file }) => ({ run: id, file })),
+    offers: chosen.map(({ id, file, status }) => ({ run: id, file, wasQueued: status === 'queued' })),
     isBusy: contenders.some(({ status }) => status !== 'held'),
   };
 }

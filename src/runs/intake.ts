@@ -11,6 +11,7 @@ import { isOlderThanSync } from './registration.ts';
 import { queueVersions } from './versions.ts';
 
 const DELETES_AT_ONCE = 32;
+const MOST_KEPT_BATCHES = 20;
 
 /** A run took a new ETag for a metadata edit, and an event now shows it was an upload: an earlier version went unloaded. */
 async function recordOverwrite(ledger: Ledger, sync: Sync, lost: FileVersion): Promise<void> {
@@ -51,15 +52,8 @@ async function recordMessages(ledger: Ledger, sync: Sync, messages: readonly Mes
   }
 }
 
-/** Receives one batch of messages and records what they announce. Returns how many were not known before. */
-export async function receiveEvents(
-  { sync, ledger }: SyncContext,
-  queue: EventQueue,
-  record: SyncRecord,
-  signal: AbortSignal,
-): Promise<number> {
-  const received = await queue.receive(signal);
-  if (received.length === 0) return 0;
+/** Records what the messages announce. Returns how many were not known before. */
+function takeIn({ sync, ledger }: SyncContext, record: SyncRecord, received: readonly Message[]): Promise<number> {
   const messages = received.map((message): Message => {
     const isOld = (event: FileVersion | IgnoreReason): boolean =>
       typeof event !== 'string' && isOlderThanSync(event.modifiedAt, sync, record);
@@ -74,6 +68,21 @@ export async function receiveEvents(
     await recordMessages(tx, sync, unknown);
     return unknown.length;
   });
+}
+
+/** Says whether it found new messages. It reads on past those that are kept, which come back again and again. */
+export async function receiveEvents(
+  context: SyncContext,
+  queue: EventQueue,
+  record: SyncRecord,
+  signal: AbortSignal,
+): Promise<boolean> {
+  for (let batch = 0; batch < MOST_KEPT_BATCHES; batch++) {
+    const received = await queue.receive(signal);
+    if (received.length === 0) break;
+    if ((await takeIn(context, record, received)) > 0) return true;
+  }
+  return false;
 }
 
 /** Deletes the messages that wait for nothing any more: those of one run, or all of the sync's. */

@@ -123,7 +123,7 @@ export class Poller {
     let isCaughtUp = true;
     await this.#receiving.run(async () => {
       if (!source.queue) return;
-      if ((await receiveEvents(this.#context, source.queue, record, signal)) > 0) isCaughtUp = false;
+      if (await receiveEvents(this.#context, source.queue, record, signal)) isCaughtUp = false;
       else this.#receiving.dueAt = Date.now() + RECEIVE_EVERY_MS - LOOK_EVERY_MS;
       await deleteMessages(this.#context, signal);
     });

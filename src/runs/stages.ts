@@ -26,12 +26,12 @@ export class Gauges {
     const rows = this.#validate.passed + this.#validate.rejected;
     return {
       stage: this.stage,
+      waitingFor,
+      rowsPerSecond: Math.round((rows * 1000) / (Date.now() - this.#startedAt + 1)),
       download: this.#download,
       parse: this.#parse,
       validate: this.#validate,
       push: { delivered, unchanged, rejected, resent },
-      rowsPerSecond: Math.round((rows * 1000) / (Date.now() - this.#startedAt + 1)),
-      waitingFor,
     };
   }
 

@@ -1,4 +1,3 @@
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import {
   ActivityFailure,
   ApplicationFailure,
@@ -11,7 +10,6 @@ import {
   setCurrentDetails,
   setDefaultSignalHandler,
   setHandler,
-  startChild,
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -21,7 +19,7 @@ import type { Loading, Offer } from '../runs/dispatch.ts';
 import type { LedgerMark } from '../runs/registration.ts';
 import { SIGNALS, STATUS_QUERY, type SyncInput, type SyncWorkflowStatus, syncWorkflowId } from './contract.ts';
 import { detailsOf, type Snapshot } from './details.ts';
-import { fileWorkflow, fileWorkflowOptions } from './file.ts';
+import { startFile } from './file.ts';
 import { Obstacles } from './obstacles.ts';
 import { enterState, pollQueue, sendNotices } from './policies.ts';
 import { searchAttributes } from './search-attributes.ts';
@@ -154,15 +152,9 @@ class SyncLoop {
     this.#shown = now;
   }
 
-  async #startFile(offer: Offer, ledger: string): Promise<void> {
+  async #startFile({ wasQueued, ...offer }: Offer, ledger: string): Promise<void> {
     const input = { sync: this.#sync, ...offer, ledger, isSearchable: this.#isSearchable };
-    try {
-      await startChild(fileWorkflow, { ...fileWorkflowOptions(input), args: [input] });
-      this.#filesStarted += 1;
-    } catch (error) {
-      // A run is offered again whenever it has no live attempt, in case its workflow was lost.
-      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-    }
+    if (await startFile(input, wasQueued)) this.#filesStarted += 1;
   }
 
   /** What is not sent stays in the ledger's outbox, so a failure here needs no handling. */

@@ -66,6 +66,17 @@ test("Temporal's CLI starts, signals and queries a sync, also while no worker ru
   await signal('stop');
   expect(await world.temporal('workflow', 'result', ...id)).toContain('"state":"stopped"');
 
+  // The workflow of a run that is queued again may still be closing. Here one that no worker takes has its id.
+  const { runs } = await world.client.backfill(sync.name, { reload: true, yes: true });
+  const closing = ['--workflow-id', `file/${sync.name}/a.json/${runs[0]}`];
+  await world.temporal('workflow', 'start', '--task-queue', 'unserved', '--type', 'fileWorkflow', ...closing);
+  await start(id, sync.name);
+  await eventually(async () => expect(await world.history(id[1])).toContain('last workflow to close'));
+  await world.temporal('workflow', 'terminate', ...closing);
+  await sync.ended(2);
+  await world.temporal('workflow', 'cancel', ...id);
+  expect(await world.temporal('workflow', 'result', ...id)).toContain('"state":"stopped"');
+
   for (const [workflow, name, cause] of [
     [`wrong-${world.id}`, sync.name, `--workflow-id sync/${sync.name}`],
     [`sync/typo-${world.id}`, `typo-${world.id}`, 'no sync named'],

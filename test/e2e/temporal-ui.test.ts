@@ -96,5 +96,7 @@ test('an idle sync that keeps 100 failed messages costs under 200 actions an hou
   // The SDK sends a heartbeat when four fifths of the timeout have passed.
   const heartbeats = 3600 / (0.8 * Number.parseFloat(pendingActivities[0].activityOptions.heartbeatTimeout));
   expect(heartbeats).toBeLessThan(190);
+  await sync.upload('new.json', user('new'));
+  expect((await sync.ended(101))[100].status).toBe('success');
   await sync.queueHolds(100);
 });
