@@ -71,6 +71,8 @@ export class SyncStore extends Store {
 
   async rename(from: string, to: string): Promise<void> {
     await this.update(from, { name: to });
+    // The new name has its own, from the config that is being adopted.
+    await this.db.deleteFrom('concealments').where('sync', '=', from).execute();
     for (const table of TABLES_BY_SYNC) {
       await this.db.updateTable(table).set({ sync: to }).where('sync', '=', from).execute();
     }

@@ -214,6 +214,12 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (engine) => {
     expect([...left].map(([subject, entry]) => [subject, ...entry])).toEqual([['kept', 255]]);
   });
 
+  test("a field's concealment changes only to a drop", async ({ ledger }) => {
+    await ledger.concealments.add('s', new Map(Object.entries({ a: 'mask 1', b: 'mask 1', c: 'drop' })));
+    await ledger.concealments.add('s', new Map(Object.entries({ a: 'mask 2', b: 'drop', c: 'mask 1' })));
+    expect(Object.fromEntries(await ledger.concealments.of('s'))).toEqual({ a: 'mask 1', b: 'drop', c: 'drop' });
+  });
+
   test('a wait keeps its beginning, is told of once, and is not ended by another run', async ({ ledger }) => {
     await ledger.waits.note('s', 'destination', PROBLEM, false, 'stuck');
     const [wait] = await ledger.waits.of('s');
