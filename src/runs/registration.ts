@@ -90,10 +90,19 @@ export async function refuseNamesake(
   }
 }
 
+/**
+ * How far the source's clock is ahead of this host's, from a reading in whole seconds. It is 0 if the two may agree,
+ * and otherwise the least that it can be, so that no file from after the start counts as older.
+ */
+export function clockLead(sourceNow: number, sentAt: number, answeredAt: number): number {
+  return sourceNow <= answeredAt && sentAt < sourceNow + 1000 ? 0 : sourceNow - answeredAt;
+}
+
 /** Records that the sync began at `askedAt`, a time by this host's clock, as a time by the source's. */
 export async function begin(ledger: Ledger, connected: Connected, askedAt: number, signal: AbortSignal): Promise<void> {
+  const sentAt = Date.now();
   const sourceNow = await connected.source.now(signal);
-  const beganAt = sourceNow - Math.max(0, Math.floor((Date.now() - askedAt) / 1000) * 1000);
+  const beganAt = Math.min(askedAt, sentAt) + clockLead(sourceNow, sentAt, Date.now());
   const { name, since, schedule } = connected.sync;
   const takesFrom = since ?? (schedule ? 0 : beganAt);
   await ledger.syncs.begin({ name, state: 'stopped', beganAt, takesFrom, ...bindingOf(connected) });
