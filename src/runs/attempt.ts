@@ -14,6 +14,7 @@ import { fieldsPlanOf } from '../prepare/plan.ts';
 import type { PreparePool } from '../prepare/pool.ts';
 import type { ThreadServer } from '../prepare/thread.ts';
 import type { Survey } from '../rows/column-type.ts';
+import { shareConcealments } from './concealment.ts';
 import type { SyncContext } from './context.ts';
 import { referenceContent } from './glance.ts';
 import { reasonToHold } from './holds.ts';
@@ -180,6 +181,8 @@ export class Attempt {
       await storeFindings?.(ledger);
       // What is left from a time with `changesOnly` is about to become untrue.
       if (comparer && !this.#sieve) await ledger.memories.clear(comparer.space);
+      // A field has been masked or dropped since the attempt began.
+      if ((await shareConcealments(ledger, this.#context.sync)).length > 0) this.#lease.recall();
       await ledger.rejects.add(id, rejects);
       await ledger.tracking.add(id, tracked);
       await ledger.runs.update(id, { progress });

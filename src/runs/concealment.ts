@@ -15,7 +15,7 @@ function concealmentsOf(sync: Sync): Concealments {
 }
 
 /** Makes this config's masks and drops binding on every worker. Returns the binding ones that it lacks. */
-async function shareConcealments(ledger: Ledger, sync: Sync): Promise<string[]> {
+export async function shareConcealments(ledger: Ledger, sync: Sync): Promise<string[]> {
   const own = concealmentsOf(sync);
   let binding = await ledger.concealments.of(sync.name);
   if (own.entries().some(([field, rule]) => binding.get(field) !== rule)) {

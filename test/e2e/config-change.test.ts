@@ -7,19 +7,26 @@ function csv(count) {
   return `external_id,ssn,tier\n${Array.from({ length: count }, (_, n) => `u${n},secret-${n},gold\n`).join('')}`;
 }
 
-test('a worker that lacks a mask or a drop sends nothing, until a person adopts its config', async ({ world }) => {
+test('a worker that lacks a mask or a drop halts its file and sends nothing, until a person adopts its config', async ({
+  world,
+}) => {
   world.config.destinations.braze.hashSalt = 'salt';
-  const sync = await world.running(COLUMNS);
+  const sync = await world.running({ to: { ...COLUMNS.to, resendWindow: 75 } });
+  const stall = world.stallAfter(0);
+  await sync.upload('1.csv', csv(1500));
+  await stall.reached;
+  world.braze.intercept = undefined;
   sync.settings.fields = { ssn: { drop: true }, tier: { mask: 'hash' } };
   await world.save();
   await world.client.start(sync.name);
-  await sync.upload('1.csv', csv(1));
+  stall.release();
   expect((await sync.waitingFor('concealment_lost')).message).toMatch(/ssn, tier|tier, ssn/);
-  expect(world.attributesOf('u0')).toBeUndefined();
+  expect(world.attributesOf('u300')).toBeUndefined();
 
   const [current] = await Promise.all([world.worker(), sync.worker.end()]);
-  await sync.ended();
-  expect(world.attributesOf('u0')).toEqual({ tier: expect.stringMatching(/^.{43}=$/) });
+  await world.client.approve(sync.name, (await sync.ended())[0].id);
+  expect((await sync.ended())[0]).toMatchObject({ status: 'success', delivered: 1500, resent: 0 });
+  expect(world.attributesOf('u300')).toEqual({ tier: expect.stringMatching(/^.{43}=$/) });
 
   world.config.destinations.braze.hashSalt = 'pepper';
   await world.save();
@@ -28,9 +35,9 @@ test('a worker that lacks a mask or a drop sends nothing, until a person adopts 
   await world.save();
   await Promise.all([world.worker(), current.end()]);
   await world.client.start(sync.name, { adopt: true });
-  await sync.upload('2.csv', csv(1));
+  await sync.upload('2.csv', csv(301));
   await sync.ended(2);
-  expect(world.attributesOf('u0')).toEqual({ tier: 'gold' });
+  expect(world.attributesOf('u300')).toEqual({ tier: 'gold' });
 });
 
 test('a file that began under other fields is held, and one under another layout fails, losing no row', async ({
