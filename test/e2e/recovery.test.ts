@@ -24,6 +24,7 @@ test('a mended export is replayed in file order, with other cells unchanged and 
       ['9007199254740993', 'young', 'first@example.com', '', "'é\n+1"],
       ['9007199254740993', 'n/a', 'typo@example.com', '', ''],
       ['left', 'unknown', '', '', ''],
+      ['ragged', '1'],
     ]),
   );
   await sync.ended();
@@ -31,10 +32,11 @@ test('a mended export is replayed in file order, with other cells unchanged and 
   for (const secret of ['example.com', '111-11']) expect(stdout).not.toContain(secret);
   for (const cell of parse(stdout, { bom: true }).flat()) expect(cell).not.toMatch(/^[=+\-@]|^0\d|^\d{12}/);
 
-  const [bond, first, second, left] = parse(stdout, { bom: true, columns: true });
+  const [bond, first, second, left, ragged] = parse(stdout, { bom: true, columns: true });
   const sheet = [
     { ...second, age: '21', contact: 'right@example.com' },
     left,
+    { ...ragged, external_id: 'ragged', age: '1' },
     { ...first, age: '20' },
     { ...bond, age: '50' },
   ];
@@ -52,12 +54,13 @@ test('a mended export is replayed in file order, with other cells unchanged and 
     contact: hashed('right@example.com'),
     note: "'é\n+1",
   });
+  expect(world.attributesOf('ragged')).toEqual({ age: 1 });
   const [, replay] = await sync.runs();
-  expect(replay).toMatchObject({ file: 'main/a.csv (replay)', status: 'partial', delivered: 3, rejected: 1 });
+  expect(replay).toMatchObject({ file: 'main/a.csv (replay)', status: 'partial', delivered: 4, rejected: 1 });
   expect(await sync.rejects()).toMatchObject([{ run: replay.id, raw: expect.stringContaining('unknown') }]);
 
   expect(await sync.cli('replay', '--from', path, '--yes')).toMatchObject({
-    stderr: expect.stringContaining('Skipped: 4'),
+    stderr: expect.stringContaining('Skipped: 5'),
   });
   expect(await sync.runs()).toHaveLength(2);
 });
