@@ -28,6 +28,7 @@ export interface Stage {
   readonly braze: Braze;
   readonly smtp: Smtp;
   readonly temporalAddress: string;
+  readonly temporalUiUrl: string | undefined;
   /** Stops Temporal, and starts it again from its disk once `meanwhile` is done. */
   restartTemporal(meanwhile: () => Promise<void>): Promise<void>;
   /** Writes `headgate.yaml`, with the source `lake` and the destination `braze` beside the given keys. */
@@ -38,12 +39,12 @@ export interface Stage {
 /** All that it starts is ended with `cleanup`. */
 export async function openStage(
   cleanup: AsyncDisposableStack,
-  dynamicConfig: LocalTemporalOptions['dynamicConfig'],
+  temporalOptions: Pick<LocalTemporalOptions, 'dynamicConfig' | 'uiPort'>,
 ): Promise<Stage> {
   const kept = <T extends { close(): Promise<void> }>(part: T): T => cleanup.adopt(part, () => part.close());
   const folder = await mkdtemp(join(tmpdir(), 'headgate-stage-'));
   cleanup.defer(() => rm(folder, { recursive: true }));
-  const options = { dbFile: join(folder, 'temporal.db'), port: await freePort(), dynamicConfig };
+  const options = { dbFile: join(folder, 'temporal.db'), port: await freePort(), ...temporalOptions };
   const startTemporal = async (): Promise<LocalTemporal> => kept(await startLocalTemporal(options));
   const [first, azurite, braze, smtp] = await Promise.all([
     startTemporal(),
@@ -62,6 +63,7 @@ export async function openStage(
     braze,
     smtp,
     temporalAddress: first.address,
+    temporalUiUrl: first.uiUrl,
     async restartTemporal(meanwhile: () => Promise<void>): Promise<void> {
       await temporal.close();
       await meanwhile();

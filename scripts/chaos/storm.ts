@@ -28,7 +28,7 @@ async function setScene(cleanup: AsyncDisposableStack, { seed, rows }: Settings)
   const postgres = cleanup.adopt(await startPostgres(), ({ close }) => close());
   const ledger = cleanup.adopt(await startLink(postgres.url), ({ cut }) => cut());
   // Low, so that the syncs continue as new many times with files in flight.
-  const stage = await openStage(cleanup, { 'limit.historyCount.suggestContinueAsNew': 100 });
+  const stage = await openStage(cleanup, { dynamicConfig: { 'limit.historyCount.suggestContinueAsNew': 100 } });
   const settingsOf = (name: string): object => ({
     from: { source: 'lake', queue: name, folder: `${name}/`, visibilityTimeout: '10s', listEvery: '5s', settle: '1s' },
     to: { destination: 'braze', dataType: name },
