@@ -40,6 +40,7 @@ describe('gives the same rows as the clean file', () => {
     ['the header line by setting', `a,b\n\n${CLEAN}`, { csv: { header: 3 } }],
     ['no header', '1;Zoë\n2;Bo', { csv: { header: false, columns: ['id', 'name'] } }],
     ['padded names', ' id , name\n1,Zoë\n2,Bo\n'],
+    ['a space after every delimiter', 'id, name\n1, Zoë\n2, "Bo"\n'],
     ['unnamed empty columns from Excel', 'id,name,,\n1,Zoë,,\n2,Bo\n'],
     ['spaces around quoted cells', 'id,name\n"1" , "Zoë"\t\n2,"Bo" \n'],
   ])('%s', async (_name, content, options) => {
@@ -68,6 +69,16 @@ describe('cells', () => {
     expect(cells).toEqual([
       ['1', value, 'x'],
       ['2', 'plain', 'y'],
+    ]);
+  });
+
+  test('a space after the delimiter is data, unless the header and the rows both have one after each', async () => {
+    expect((await read('a,b\n1, x\n')).cells).toEqual([['1', ' x']]);
+    expect((await read('a, b\n1, x\n2,y\n3,z\n')).cells[0]).toEqual(['1', ' x']);
+    expect((await read('a, b, c\n 1,  x, \\N\n2, " y", \n3, 5" disk,\n')).cells).toEqual([
+      [' 1', ' x', null],
+      ['2', ' y', ''],
+      ['3', '5" disk', ''],
     ]);
   });
 

@@ -9,9 +9,11 @@ export interface Dialect {
   readonly escape: Escape;
   /** An unquoted cell that is exactly this is null. */
   readonly nullText: string | false;
+  /** A space after a delimiter belongs to the delimiter, as in `a, b, c`. */
+  readonly isSpaced?: boolean;
 }
 
-/** A cell that csv-parse would misread as it stands. It lies at start..end, and a padded one's quotes at from..to. */
+/** A cell that csv-parse would misread as it stands. It lies at start..end, and a padded one's own text at from..to. */
 export type OddCell = { readonly index: number; readonly start: number; readonly end: number } & (
   | { readonly kind: 'null' | 'escaped' }
   | { readonly kind: 'padded'; readonly from: number; readonly to: number }
@@ -48,11 +50,13 @@ export class Framer {
   readonly #delimiter: number;
   readonly #escape: Escape;
   readonly #nullText: string | false;
+  readonly #isSpaced: boolean;
 
-  constructor({ delimiter, escape: style, nullText }: Dialect) {
+  constructor({ delimiter, escape: style, nullText, isSpaced = false }: Dialect) {
     this.#delimiter = delimiter.charCodeAt(0);
     this.#escape = style;
     this.#nullText = nullText;
+    this.#isSpaced = isSpaced;
   }
 
   /** The row at `start`, or nothing if the text does not hold all of it. */
@@ -105,9 +109,11 @@ export class Framer {
       else sound = false;
     }
     const nullText = this.#nullText;
-    if (nullText !== false && end - start === nullText.length && text.startsWith(nullText, start)) kind = 'null';
+    const from = this.#isSpaced && row.width > 0 && text.charCodeAt(start) === SPACE ? start + 1 : start;
+    if (nullText !== false && end - from === nullText.length && text.startsWith(nullText, from)) kind = 'null';
     else if (!sound) row.flaw ??= 'escape';
     if (kind) addOdd(row, { kind, index: row.width, start, end });
+    else if (from > start) addOdd(row, { kind: 'padded', index: row.width, start, end, from, to: end });
     if (end > first) row.filled = row.width + 1;
     return end;
   }

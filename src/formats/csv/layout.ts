@@ -139,6 +139,23 @@ function startOf(text: string, header: CsvSettings['header']): { start: number; 
   return { start: lineEnd.index + lineEnd[0].length, declared };
 }
 
+/** Finds `a, b, c`: a space after every delimiter, in the header and in most of the first rows. */
+function withSpacing(sample: Sample, layout: Layout): Layout {
+  const dialect = { ...layout.dialect, isSpaced: true };
+  const areSpaced = (of: Sample, start: number): boolean => {
+    const frames = framesOf(of, start, dialect, EVIDENCE_ROWS);
+    const spaced = frames.filter(
+      ({ width, odd }) => odd?.filter((cell) => cell.index > 0 && of.text[cell.start] === ' ').length === width - 1,
+    );
+    return spaced.length > frames.length / 2;
+  };
+  const { headerLine, preamble } = layout;
+  // Snowflake's unload adds no spaces, and its escapes are read from a cell's first character.
+  if (headerLine === undefined || dialect.escape === 'backslash-unquoted') return layout;
+  const isSpaced = areSpaced({ ...sample, text: headerLine, last: true }, 0) && areSpaced(sample, preamble);
+  return isSpaced ? { ...layout, dialect } : layout;
+}
+
 function noHeader(cause: string): Fault {
   return refusal({
     code: 'unreadable_header',
@@ -164,7 +181,7 @@ export function layoutOf(
     return style === dialect.escape ? reading : readingOf(sample, start, { ...dialect, escape: style }, csv, expects);
   });
   const layout = choose(readings, namedDelimiter);
-  if (layout.names.length > 0) return layout;
+  if (layout.names.length > 0) return withSpacing(sample, layout);
   sample.throwIfStuck();
   throw noHeader('The header has a stray quote, or does not end within the first 1 MB.');
 }
