@@ -57,10 +57,13 @@ async function fromSource(sync: Sync, name: string | undefined, isBetter: Prefer
 
 async function openLocal(name: string | undefined): Promise<FileHandle | undefined> {
   if (name === undefined) return undefined;
-  return open(name).catch(({ code }: NodeJS.ErrnoException) => {
+  const local = await open(name).catch(({ code }: NodeJS.ErrnoException) => {
     if (code === 'ENOENT' || code === 'ENAMETOOLONG') return undefined;
     throw new UsageError(`${name} cannot be read (${code}).`);
   });
+  if (!local || !(await local.stat()).isDirectory()) return local;
+  await local.close();
+  throw new UsageError(`${name} is a folder. Name one file in it.`);
 }
 
 function fieldsPlanOrUnsalted(sync: Sync, note: Note): FieldsPlan {

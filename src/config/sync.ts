@@ -86,6 +86,8 @@ export function readSync(reader: Reader, name: string, value: unknown, entries: 
   if (!from || !to || !notify) return undefined;
 
   const traits = connector.traits(to.target);
+  if (traits.needsFiles && SOURCES[source.type].kind !== 'files')
+    reader.refuse([...path, 'to', traits.needsFiles], 'applies only to a source of files');
   const ordered = settings.ordered ?? traits.orderMatters;
   return {
     ...from,

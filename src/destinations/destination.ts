@@ -12,8 +12,12 @@ export interface Traits {
   readonly repeatIsHarmless: boolean;
   /** An old file could undo a newer one, so files go one at a time. */
   readonly orderMatters: boolean;
-  /** The columns that say whose row it is. Without them, any column may. */
+  /** The columns that say whose row it is, each by itself. */
   readonly identifiers?: readonly string[];
+  /** The columns that together say which row a new one overwrites. */
+  readonly key?: readonly string[];
+  /** A key under `to` whose value makes no sense for a query. */
+  readonly needsFiles?: string;
   /** Rows message people. */
   readonly contactsPeople?: boolean;
   /** Rows can remove something for good. */
@@ -44,8 +48,6 @@ export interface Load {
   readonly file: string;
   /** The file's time, in epoch milliseconds. */
   readonly modifiedAt: number;
-  /** `file`: the rows are all of that file. `replay`: some of them, numbered anew. `query`: a query's result. */
-  readonly kind: 'file' | 'replay' | 'query';
   /** Only for a replay. */
   readonly origin?: RowOrigin;
   readonly surveyor: Surveyor;

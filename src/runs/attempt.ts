@@ -142,7 +142,6 @@ export class Attempt {
       run: run.id,
       file: firstFileOf(run),
       modifiedAt: run.modifiedAt,
-      kind: run.origin === 'replay' || run.origin === 'query' ? run.origin : 'file',
       surveyor: { input: () => thread.survey(fieldsPlanOf(sync, run.origin === 'replay')), reference },
       tellOnce: (things, word) =>
         this.#lease.write(async (ledger) => {

@@ -39,7 +39,7 @@ export async function open(destination, input, { fields, reference, told = [], .
   const tellOnce = async (things, word) => told.push(word([...things.values()]).text);
   const run = `run${String(++runs).padStart(5, '0')}`;
   const { plan, writer } = await destination.open(
-    { run, file: 'a.csv', modifiedAt: 0, kind: 'file', surveyor, tellOnce, ...load },
+    { run, file: 'a.csv', modifiedAt: 0, surveyor, tellOnce, ...load },
     never,
   );
   const { chunks } = await prepare(plan);

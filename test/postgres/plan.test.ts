@@ -50,6 +50,8 @@ test('a reference file sets the types, and says which fields are new', async () 
 
 test.each([
   [`${'é'.repeat(32)}a,${'é'.repeat(32)}b\n1,2\n`, {}, 'column_name_collision'],
+  ['1,ann@example.com\n2,bob@example.com\n', {}, 'missing_header'],
+  ['1,2026-01-01 09:00:00\n2,2026-01-01 10:00:00\n', {}, 'missing_header'],
   ['id,_File\n1,2\n', {}, 'reserved_column'],
   ['id,xmin\n1,2\n', {}, 'reserved_column'],
   ['{"a\\u0000":1}\n', {}, 'invalid_column_name'],

@@ -124,7 +124,7 @@ test('upsert: the newer file wins in either order, and a replay does not undo a 
   await load(destination, 'id,v\n1,old\n', { file: 'z.csv', modifiedAt: 1000 });
   await load(destination, 'id,v\n1,new\n2,new\n', { file: 'a.csv', modifiedAt: 2000, run: 'first' });
   await load(destination, 'id,v\n2,old\n3,old\n', { file: 'y.csv', modifiedAt: 1000 });
-  const replay = { file: 'a.csv', modifiedAt: 2000, kind: 'replay', origin: { run: 'first', rows: [1, 3] } };
+  const replay = { file: 'a.csv', modifiedAt: 2000, origin: { run: 'first', rows: [1, 3] } };
   await load(destination, lines({ id: '2', v: 'late' }, { id: '4', v: '' }), replay);
   expect(await db.rows('id, v, _line')).toEqual(['(1,new,1)', '(2,new,2)', '(3,old,2)', '(4,,3)']);
 });
@@ -138,7 +138,7 @@ test('replace: old rows go with the first new one, and cannot come back', async 
   expect(await db.rows('n')).toEqual(['(1)', '(2)', '(9)']);
   expect(await (await open(destination, 'n\n2\n3\n', { modifiedAt: 2000 })).write()).toEqual([]);
   expect(await db.rows('n')).toEqual(['(2)', '(3)', '(9)']);
-  const replay = load(destination, lines({ n: 4 }), { kind: 'replay', origin: { run: 'a', rows: [3] } });
+  const replay = load(destination, lines({ n: 4 }), { origin: { run: 'a', rows: [3] } });
   await expect(replay).rejects.toMatchObject({ kind: 'fail', code: 'file_replaced' });
   await load(destination, 'n\n', { modifiedAt: 3000 });
   expect(await db.rows('n')).toEqual(['(9)']);
@@ -198,7 +198,7 @@ test("a query's result keeps its declared types", async ({ db }) => {
     types: ['decimal', 'text', 'float', 'json', 'instant'],
     rowsAfter: async ({ row }) => (row === 0 ? { rows, end: { row: 1, token: '' } } : undefined),
   };
-  await load(await db.to(UPSERT), result, { kind: 'query' });
+  await load(await db.to(UPSERT), result);
   expect(await db.sql('table t')).toMatchObject([
     { ID: '1', CODE: '12', SCORE: Number.NaN, EXTRA: 'abc', AT: new Date('2026-01-02T01:04:05Z') },
   ]);

@@ -7,7 +7,9 @@ import { type Connection, connection, type Target, target } from './settings.ts'
 export const postgres: DestinationConnector<Connection, Target, Plan> = {
   connection,
   target,
-  traits: ({ mode, onFileChange }: Target): Traits => ({
+  traits: ({ mode, key, onFileChange }: Target): Traits => ({
+    key,
+    needsFiles: onFileChange === 'replace' ? 'onFileChange' : undefined,
     repeatIsHarmless: mode === 'upsert' || onFileChange === 'replace',
     // Each row holds its file's time, so an old file cannot undo a newer one.
     orderMatters: false,

@@ -32,6 +32,20 @@ export function badName(code: string, cause: string): Fault {
   return new Fault('fail', code, `${cause} Under \`fields\`, rename the column with \`as\`, or drop it.`);
 }
 
+/** An email address, a date with a time, a UUID or a JSON object. A number or a date can well name a column. */
+const DATA =
+  /^(?:[^\s@]+@[^\s@]+\.[a-z]{2,}$|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$|\{\s*")/i;
+
+/** The refusal quotes no cell, because it goes out in notices. */
+export function requireHeader(names: readonly string[]): void {
+  if (!names.some((name) => DATA.test(name))) return;
+  throw new Fault(
+    'fail',
+    'missing_header',
+    'The first row holds data, not column names. Set `csv.header: false` and `csv.columns`. If it is the header, rename such columns under `fields`.',
+  );
+}
+
 export function requireUsableName(name: string): void {
   if (Object.hasOwn(SYSTEM_COLUMNS, columnKey(name)) || HIDDEN_COLUMNS.includes(name)) {
     throw badName('reserved_column', `The input has a column ${shown(name)}, which is the name of a system column.`);

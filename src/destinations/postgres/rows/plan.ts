@@ -4,7 +4,16 @@ import { columnKey } from '../../../rows/value.ts';
 import type { SchemaColumn } from '../../destination.ts';
 import { missingColumn } from '../../shape.ts';
 import type { Target } from '../settings.ts';
-import { badName, cutName, MOST_NAME_BYTES, requireUsableName, SYSTEM_COLUMNS, SYSTEM_NAMES, shown } from './names.ts';
+import {
+  badName,
+  cutName,
+  MOST_NAME_BYTES,
+  requireHeader,
+  requireUsableName,
+  SYSTEM_COLUMNS,
+  SYSTEM_NAMES,
+  shown,
+} from './names.ts';
 import { type Column, newColumn, type Table } from './table.ts';
 
 /** A column of the table, and the input's column that fills it. */
@@ -49,7 +58,8 @@ function collision(first: string, second: string): Fault {
     : badName('column_name_collision', `${names}, which cuts names at ${MOST_NAME_BYTES} bytes.`);
 }
 
-function namedColumns({ columns }: Survey): SurveyedColumn[] {
+function namedColumns({ columns, isAllText }: Survey): SurveyedColumn[] {
+  if (isAllText) requireHeader(columns.map(({ name }) => name));
   const named = columns.filter(({ name }) => name !== '');
   const seen = new Map<string, string>();
   for (const { name } of named) {

@@ -1,6 +1,5 @@
 import type { RowSet } from '../../../deliver/row-set.ts';
 import type { Writer } from '../../../deliver/writer.ts';
-import { Fault } from '../../../fault.ts';
 import type { Survey, Surveyor } from '../../../rows/column-type.ts';
 import type { Destination, Load } from '../../destination.ts';
 import { type Plan, planOf } from '../rows/plan.ts';
@@ -34,10 +33,6 @@ export function openDestination({ url }: Connection, target: Target): Destinatio
 
   async function open(load: Load, signal: AbortSignal): Promise<{ plan: Plan; writer: Writer }> {
     const replaces = target.onFileChange === 'replace';
-    if (replaces && load.kind === 'query') {
-      const message = '`onFileChange: replace` is for files. For a query, remove it, or use `mode: upsert`.';
-      throw new Fault('fail', 'replace_needs_files', message);
-    }
     const { input, reference } = await look(load.surveyor, signal);
     const checkpoint = new Checkpoint(target, load);
     const { committed, isAllText, readsFirst } = await database.transaction(
