@@ -22,7 +22,8 @@ async function rangeOf(
   const { from, before: asked } = timeRangeOf(since, until);
   // Rows with no time belong to no period, and the sync's own runs send them.
   if (reload) return { from, before: asked, timedOnly: (from ?? asked) !== undefined };
-  const began = firstFrom(sync, await ledger.syncs.get(sync.name));
+  const first = await ledger.queries.first(sync.name);
+  const began = first ? first.range.from : firstFrom(sync, await ledger.syncs.get(sync.name));
   const before = asked !== undefined && isBefore(asked, began) ? asked : began;
   if (began === undefined || !isBefore(from, before)) return undefined;
   const earlier = (await ledger.queries.latest(sync.name, undefined, MOST_BACKFILLS)).find(

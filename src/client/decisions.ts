@@ -1,9 +1,10 @@
+import type { Sync } from '../config/sync.ts';
 import { reopen } from '../deliver/progress.ts';
 import { UsageError } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Run } from '../ledger/runs.ts';
 import { RUN_PARTS } from '../ledger/waits.ts';
-import { queryAgain } from '../runs/query-runs.ts';
+import { giveUpQuery, queryAgain } from '../runs/query-runs.ts';
 import { type Consent, oldestOf, requireConsent, risksOf } from './consent.ts';
 import type { Session } from './session.ts';
 
@@ -38,15 +39,15 @@ export async function dismiss(session: Session, name: string, id: string): Promi
     if (!isDismissed) throw wrongRun(name, id, run, 'queued, held, running or failed can be dismissed');
     await tx.replays.remove(id);
     await tx.waits.clear(name, RUN_PARTS, id);
-    if (run.origin === 'query') await tx.queries.put(name, { ...(await tx.queries.get(id)), done: undefined });
+    if (run.origin === 'query') await giveUpQuery(tx, run);
   });
 }
 
 /** Returns the run that will do the work: a query's result does not keep, so it gets a new one. */
-async function queueAgain(ledger: Ledger, id: string): Promise<string | undefined> {
+async function queueAgain(ledger: Ledger, sync: Sync, id: string): Promise<string | undefined> {
   const run = await ledger.runs.get(id);
   if (run?.status !== 'failed') return undefined;
-  if (run.origin === 'query') return queryAgain(ledger, run);
+  if (run.origin === 'query') return queryAgain(ledger, sync, run);
   await ledger.runs.requeue(id, ['failed'], { progress: reopen(run.progress, await ledger.rejects.withdraw(id)) });
   // A mended config is what a retry is for.
   await ledger.runs.update(id, { mappings: null });
@@ -70,6 +71,6 @@ export async function retry(session: Session, name: string, options: RetryOption
   const areOvertaken = failed.some(({ progress }) => progress.delivered > 0 && progress.rejected > 0);
   await requireConsent(await risksOf(ledger, sync, { ...oldestOf(failed), areOvertaken, codes }), options);
   const queued: (string | undefined)[] = [];
-  for (const { id } of failed) queued.push(await ledger.changeHistory(name, (tx) => queueAgain(tx, id)));
+  for (const { id } of failed) queued.push(await ledger.changeHistory(name, (tx) => queueAgain(tx, sync, id)));
   return queued.filter((id) => id !== undefined);
 }

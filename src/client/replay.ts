@@ -100,12 +100,14 @@ async function* inRuns(candidates: AsyncIterable<Candidate>): AsyncGenerator<Can
 
 /**
  * Sends the rejects of partial and failed runs again, as new runs. A row that is rejected again is listed under its replay.
- * The rejects of a superseded or dismissed run are never replayed.
+ * The rejects of a dismissed run or a superseded file are never replayed. A superseded query keeps only those in doubt.
  */
 export async function replay(session: Session, name: string, options: ReplayOptions = {}): Promise<Replay> {
   const { sync, ledger } = await session.begun(name);
   const origins = new Map(
-    (await ledger.runs.find(name, { statuses: ['partial', 'failed'] })).map((run) => [run.id, run]),
+    (await ledger.runs.find(name, { statuses: ['partial', 'failed', 'superseded'] }))
+      .filter(({ status, origin }) => status !== 'superseded' || origin === 'query')
+      .map((run) => [run.id, run]),
   );
   const sheet = options.from === undefined ? undefined : await fromSheet(ledger, sync, options.from);
   let left = { unsplit: 0, closed: 0 };

@@ -19,6 +19,8 @@ export interface Query {
   readonly done?: RowSet;
   /** Set once the run has loaded: where the next one starts. */
   readonly nextFrom?: string;
+  /** Set once a run has loaded a table with no change time: a digest of its rejects. */
+  readonly rejected?: string;
 }
 
 /** Which rows some consecutive row numbers of a run stand for. Keys are text that sorts as the rows do. */
@@ -55,6 +57,13 @@ export class QueryStore extends Store {
       .where('runId', '=', runId)
       .executeTakeFirstOrThrow();
     return JSON.parse(detail);
+  }
+
+  /** The first of the sync's own. */
+  async first(sync: string): Promise<Query | undefined> {
+    const own = this.db.selectFrom('queries').select('detail').where('sync', '=', sync).where('chain', '=', REGULAR);
+    const row = await own.orderBy('seq').limit(1).executeTakeFirst();
+    return row && JSON.parse(row.detail);
   }
 
   /** The newest first: the chain's, or with no chain those of every backfill. */

@@ -109,12 +109,13 @@ export class RejectStore extends Store {
     return count;
   }
 
-  /** Removes a run's open rejects, and returns their rows in order. */
-  async withdraw(run: string): Promise<number[]> {
+  /** Removes a run's open rejects, but for those with the `kept` codes, and returns their rows in order. */
+  async withdraw(run: string, kept: readonly string[] = []): Promise<number[]> {
     const rows = await this.db
       .deleteFrom('rejects')
       .where('runId', '=', run)
       .where('replayedIn', 'is', null)
+      .$if(kept.length > 0, (query) => query.where('code', 'not in', kept))
       .returning('row')
       .execute();
     return rows.map(({ row }) => row).sort((a, b) => a - b);

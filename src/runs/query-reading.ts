@@ -7,9 +7,11 @@ import type { Run } from '../ledger/runs.ts';
 import type { Table } from '../rows/table.ts';
 import type { QuerySource } from '../sources/query-source.ts';
 import type { SyncContext } from './context.ts';
+import { replaceEarlierRejects } from './full-read.ts';
+import { subjectReader } from './late-rows.ts';
 import type { Lease } from './lease.ts';
 import type { Ending } from './outcome.ts';
-import { queryAgain, watermarkAfter } from './query-runs.ts';
+import { queryAgainUnasked, watermarkAfter } from './query-runs.ts';
 import type { Reading } from './reading.ts';
 import { keyOf, RESULT_EXPIRED, ResultTable, type Span } from './result-table.ts';
 import type { Trouble } from './trouble.ts';
@@ -65,6 +67,7 @@ export class QueryReading implements Reading {
       seen: (span, members) => this.#seenIn(query, span, new Set(members)),
       record,
       carry: this.#forgetsMissingRows ? record : undefined,
+      subjectOf: sync.traits.repeatIsHarmless ? subjectReader(sync, result.header) : undefined,
     });
     return this.#table;
   }
@@ -79,14 +82,17 @@ export class QueryReading implements Reading {
     const query = { ...(await ledger.queries.get(run.id)), done: settledRows(progress) };
     await ledger.queries.put(run.sync, query);
     await ledger.runs.update(run.id, { progress });
-    if (run.status === 'superseded') return { isNews: await this.#replaceExpired(ledger, { ...run, progress }) };
+    if (run.status === 'superseded')
+      return { isNews: Boolean(await queryAgainUnasked(ledger, this.#context.sync, { ...run, progress })) };
     // The next turn of the schedule tries the same rows again, and may fail in the same way.
     if (run.status === 'failed') {
       const [lastLoaded] = await ledger.runs.find(run.sync, { statuses: ['success', 'partial'], limit: 1 });
       return { isNews: await ledger.notices.isNews(run.sync, `query ${run.error?.code} after ${lastLoaded?.id}`) };
     }
     await this.#moveWatermark(ledger, run.sync, query);
-    return { isNews: query.done.length > 0 };
+    const isFullRead = query.chain === REGULAR && !this.#isIncremental;
+    const rejectsRecur = isFullRead && (await replaceEarlierRejects(ledger, run, query));
+    return { isNews: query.done.length > 0 && !rejectsRecur };
   }
 
   /**
@@ -100,6 +106,8 @@ export class QueryReading implements Reading {
   async #seenIn(query: Query, { firstKey, lastKey }: Span, wanted: ReadonlySet<string>): Promise<Set<string>> {
     const { sync, ledger } = this.#context;
     const seen = new Set<string>();
+    // A row that was due to be sent again can be in several runs, and the last one knows.
+    const lastRuns = new Map<string, string>();
     for await (const { runId, firstRow, members } of ledger.queries.segmentsBetween(
       sync.name,
       query,
@@ -110,21 +118,14 @@ export class QueryReading implements Reading {
       this.#earlier.set(runId, earlier);
       // A run with no such set was dismissed, and has given up all its rows.
       const done = firstRow < 0 ? undefined : earlier.done;
-      for (const [index, member] of members.entries())
-        if (wanted.has(member) && (!done || includes(done, firstRow + index))) seen.add(member);
+      for (const [index, member] of members.entries()) {
+        if (!wanted.has(member) || runId < (lastRuns.get(member) ?? '')) continue;
+        if (sync.traits.repeatIsHarmless) lastRuns.set(member, runId);
+        if (!done || includes(done, firstRow + index)) seen.add(member);
+        else if (sync.traits.repeatIsHarmless) seen.delete(member);
+      }
     }
     return seen;
-  }
-
-  /** The rows in doubt can no longer be shown, so they cannot be set aside. Says whether a person must decide. */
-  async #replaceExpired(ledger: Ledger, run: Run): Promise<boolean> {
-    const inDoubt = sizeOf(run.progress.inDoubt);
-    const next = await queryAgain(ledger, run);
-    await ledger.runs.update(run.id, { progress: { ...run.progress, resent: run.progress.resent + inDoubt } });
-    if (inDoubt === 0 || this.#context.sync.onDoubt === 'resend') return false;
-    const message = `Up to ${inDoubt} rows of run ${run.id} may have arrived before its result expired, and this run would send them again. Run \`headgate approve ${run.sync} ${next}\` to go ahead.`;
-    await ledger.runs.update(next, { status: 'held', error: { code: 'would_repeat', message } });
-    return true;
   }
 
   async #moveWatermark(ledger: Ledger, sync: string, query: Query): Promise<void> {

@@ -1,11 +1,13 @@
 import type { Sync } from '../config/sync.ts';
 import { settledRows } from '../deliver/progress.ts';
-import { without } from '../deliver/row-set.ts';
+import { sizeOf, union, without } from '../deliver/row-set.ts';
+import { mayHaveArrived } from '../deliver/writer.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Query, REGULAR } from '../ledger/queries.ts';
 import type { Run } from '../ledger/runs.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
-import type { QuerySource, TimeRange } from '../sources/query-source.ts';
+import { noticeOfRun } from '../notify/notice.ts';
+import { floorTo, type QuerySource, type TimeRange } from '../sources/query-source.ts';
 import type { SyncContext } from './context.ts';
 
 export function nanosOf(epochMs: number): bigint {
@@ -17,6 +19,15 @@ export function timeRangeOf(since: Date | undefined, until: Date | undefined): T
   return { from, before };
 }
 
+function laterOf(time: string | undefined, other: bigint): string {
+  return time !== undefined && BigInt(time) > other ? time : String(other);
+}
+
+/** A `since` that has been moved forward cuts the range. */
+function fromSince({ since }: Sync, from: string | undefined): TimeRange {
+  return { from: since ? laterOf(from, nanosOf(since)) : from };
+}
+
 /**
  * The watermark: where the run after this one starts. It trails the newest row by `lookback`, so that a row that commits
  * late is still found, and it never moves back. What it has not passed is told from new rows by the segments.
@@ -24,7 +35,7 @@ export function timeRangeOf(since: Date | undefined, until: Date | undefined): T
 export function watermarkAfter({ range, result }: Query, lookbackMs: number): string | undefined {
   if (!result?.newest) return range.from;
   const trailing = BigInt(result.newest) - nanosOf(lookbackMs);
-  return range.from !== undefined && BigInt(range.from) > trailing ? range.from : String(trailing);
+  return String(floorTo(BigInt(laterOf(range.from, trailing)), BigInt(result.step ?? 1)));
 }
 
 export async function queueQuery(
@@ -34,20 +45,48 @@ export async function queueQuery(
   chain: string,
   range: TimeRange,
 ): Promise<string> {
-  const [runId] = (await ledger.runs.queue(sync, 'query', [{ name: label, etag: '', modifiedAt: Date.now() }])) as [
-    string,
-  ];
+  // Rows of a period that has ended must not pass for newer than those that came after it.
+  const modifiedAt = Math.min(Date.now(), range.before ? Number(BigInt(range.before) / nanosOf(1)) : Infinity);
+  const [runId] = (await ledger.runs.queue(sync, 'query', [{ name: label, etag: '', modifiedAt }])) as [string];
   await ledger.queries.put(sync, { runId, chain, range });
   return runId;
 }
 
-/** Replaces a run that did not complete with a new query, which sends its rejected and unsent rows and none of the others. */
-export async function queryAgain(ledger: Ledger, run: Run): Promise<string> {
+/**
+ * Replaces a run that did not complete with a new query, which sends its rejected and unsent rows and none of the others.
+ * Rejects with the `kept` codes stay open, and are not sent.
+ */
+export async function queryAgain(ledger: Ledger, sync: Sync, run: Run, kept: readonly string[] = []): Promise<string> {
   const query = await ledger.queries.get(run.id);
-  const done = without(query.done ?? settledRows(run.progress), await ledger.rejects.withdraw(run.id));
+  const done = without(query.done ?? settledRows(run.progress), await ledger.rejects.withdraw(run.id, kept));
   await ledger.queries.put(run.sync, { ...query, done });
   await ledger.runs.update(run.id, { status: 'superseded' });
-  return queueQuery(ledger, run.sync, run.file, query.chain, query.range);
+  const range = query.chain === REGULAR ? fromSince(sync, query.range.from) : query.range;
+  return queueQuery(ledger, run.sync, run.file, query.chain, range);
+}
+
+/** No one has agreed to send again what may have arrived. Returns the new run if it is held for that reason. */
+export async function queryAgainUnasked(ledger: Ledger, sync: Sync, run: Run): Promise<Run | undefined> {
+  const codes = (await ledger.rejects.countByCode(run.id)).map(({ code }) => code);
+  const next = await queryAgain(ledger, sync, run, codes.filter(mayHaveArrived));
+  // These can no longer be shown, so they cannot be set aside.
+  const inDoubt = sizeOf(run.progress.inDoubt);
+  await ledger.runs.update(run.id, { progress: { ...run.progress, resent: run.progress.resent + inDoubt } });
+  if (inDoubt === 0 || sync.onDoubt === 'resend') return undefined;
+  const message = `Up to ${inDoubt} rows of run ${run.id} may have arrived before it ended, and this run would send them again. Run \`headgate approve ${run.sync} ${next}\` to go ahead, or \`headgate dismiss ${run.sync} ${next}\` to give them up.`;
+  await ledger.runs.update(next, { status: 'held', error: { code: 'would_repeat', message } });
+  return ledger.runs.get(next);
+}
+
+/** No later run sends the rows of a dismissed one, or the rows in doubt that it was held for. */
+export async function giveUpQuery(ledger: Ledger, { id, sync, status, error }: Run): Promise<void> {
+  const query = await ledger.queries.get(id);
+  await ledger.queries.put(sync, { ...query, done: undefined });
+  if (status !== 'held' || error?.code !== 'would_repeat') return;
+  const [, { runId }] = (await ledger.queries.latest(sync, query.chain, 2)) as Query[] as [Query, Query];
+  const [replaced, { progress }] = [await ledger.queries.get(runId), (await ledger.runs.get(runId)) as Run];
+  await ledger.queries.put(sync, { ...replaced, done: union(replaced.done ?? [], progress.inDoubt) });
+  await ledger.runs.update(runId, { progress: { ...progress, resent: progress.resent - sizeOf(progress.inDoubt) } });
 }
 
 /** Where the sync's own runs began. */
@@ -68,13 +107,15 @@ export function queueNextQuery(
     await tx.syncs.advance(sync.name);
     await tx.syncs.update(sync.name, { listDueAt: Number.MAX_SAFE_INTEGER, listStartedAt: Date.now() });
     if (last?.status === 'failed') {
-      await queryAgain(tx, (await tx.runs.get(last.runId)) as Run);
+      const held = await queryAgainUnasked(tx, sync, (await tx.runs.get(last.runId)) as Run);
+      const notice = held && noticeOfRun(sync, held, []);
+      if (notice) await tx.notices.add(sync, notice);
       return true;
     }
-    // A dismissed run gives up all its rows, so the next one starts just past the newest.
+    // A dismissed run gives up all its rows, so the next one starts just past the newest. A date is read again whole.
     const givenUp = last?.status === 'dismissed' && last.result?.newest && String(BigInt(last.result.newest) + 1n);
     const from = last ? givenUp || (last.nextFrom ?? last.range.from) : firstFrom(sync, record);
-    await queueQuery(tx, sync.name, source.label, REGULAR, { from });
+    await queueQuery(tx, sync.name, source.label, REGULAR, fromSince(sync, from));
     return true;
   });
 }

@@ -4,6 +4,7 @@ import type { ColumnType } from '../rows/column-type.ts';
 import type { Position } from '../rows/input.ts';
 import type { Slice, Table } from '../rows/table.ts';
 import type { QueryResult, ResultRow } from '../sources/query-source.ts';
+import { LateRows, type SubjectReader } from './late-rows.ts';
 
 /** A page and a place in it, and the row before that place: its digest, and how many identical rows came before it. */
 type Cursor = [page: number, offset: number, digest: string, repeat: number];
@@ -19,6 +20,8 @@ export interface ResultAccess {
   record?(segment: Omit<Segment, 'runId'>): Promise<void>;
   /** Stores a segment of rows that were skipped. */
   carry?(segment: Omit<Segment, 'runId'>): Promise<void>;
+  /** With it, a row that was dealt with is sent again after an older one of the same subject. */
+  readonly subjectOf?: SubjectReader;
 }
 
 /** A row, and what tells it from every other row of its result. */
@@ -27,7 +30,19 @@ interface Member {
   readonly id: string;
 }
 
+/** Consecutive rows of one page, and the ids of those that earlier runs have dealt with. */
+interface Stretch {
+  readonly members: readonly Member[];
+  readonly seen: ReadonlySet<string>;
+  readonly end: Cursor;
+}
+
 const MOST_PAGE_ROWS = 2 ** 32;
+const FIRST: Cursor = [0, 0, '', 0];
+
+function placeOf([page, offset]: Cursor): number {
+  return page * MOST_PAGE_ROWS + offset;
+}
 
 export const RESULT_EXPIRED: Problem = {
   code: 'result_expired',
@@ -49,42 +64,66 @@ export class ResultTable implements Table {
   readonly #pageCount: number;
   readonly #access: ResultAccess;
   readonly #pages = new Map<number, ReturnType<ResultAccess['page']>>();
+  readonly #late: LateRows | undefined;
+  /** How far `#late` knows the result. */
+  #searched = FIRST;
 
   constructor(result: QueryResult, access: ResultAccess) {
     this.header = result.header;
     this.types = result.types;
     this.#pageCount = result.pages;
     this.#access = access;
+    this.#late = access.subjectOf && new LateRows(access.subjectOf);
   }
 
   async rowsAfter(position: Position, count: number): Promise<Slice | undefined> {
-    let [page, offset, digest, repeat]: Cursor = position.token ? JSON.parse(position.token) : [0, 0, '', 0];
-    while (page < this.#pageCount) {
-      const all = await this.#page(page);
-      const members = all.slice(offset, offset + count).map((row): Member => {
-        // Identical rows are neighbours, and each of them counts.
-        const own = row.digest.toString(36);
-        [digest, repeat] = [own, own === digest ? repeat + 1 : 0];
-        return { row, id: repeat === 0 ? own : `${own}.${repeat}` };
-      });
-      const fresh = await this.#withoutSeen(members, page * MOST_PAGE_ROWS + offset);
-      [page, offset] = offset + count < all.length ? [page, offset + count] : [page + 1, 0];
+    let cursor: Cursor = position.token ? JSON.parse(position.token) : FIRST;
+    while (cursor[0] < this.#pageCount) {
+      const stretch = await this.#stretchAt(cursor, count);
+      const fresh = await this.#withoutSeen(cursor, stretch, count);
+      cursor = stretch.end;
       if (fresh.length === 0) continue;
       await this.#access.record?.(segmentOf(fresh, position.row + 1));
-      const token = JSON.stringify([page, offset, digest, repeat] satisfies Cursor);
+      const token = JSON.stringify(cursor);
       return { rows: fresh.map(({ row }) => row.cells), end: { row: position.row + fresh.length, token } };
     }
     return undefined;
   }
 
-  async #withoutSeen(members: readonly Member[], place: number): Promise<readonly Member[]> {
-    if (members.length === 0) return members;
+  async #stretchAt([page, offset, digest, repeat]: Cursor, count: number): Promise<Stretch> {
+    const all = await this.#page(page);
+    const members = all.slice(offset, offset + count).map((row): Member => {
+      // Identical rows are neighbours, and each of them counts.
+      const own = row.digest.toString(36);
+      [digest, repeat] = [own, own === digest ? repeat + 1 : 0];
+      return { row, id: repeat === 0 ? own : `${own}.${repeat}` };
+    });
+    const end: Cursor =
+      offset + count < all.length ? [page, offset + count, digest, repeat] : [page + 1, 0, digest, repeat];
+    if (members.length === 0 || !this.#access.seen) return { members, seen: new Set(), end };
     const { members: ids, ...span } = segmentOf(members, 0);
-    const seen = await this.#access.seen?.(span, ids);
-    if (!seen?.size) return members;
-    const skipped = members.filter(({ id }) => seen.has(id));
-    await this.#access.carry?.(segmentOf(skipped, -1 - place));
-    return members.filter(({ id }) => !seen.has(id));
+    return { members, seen: await this.#access.seen(span, ids), end };
+  }
+
+  async #withoutSeen(start: Cursor, stretch: Stretch, count: number): Promise<readonly Member[]> {
+    const { members, seen } = stretch;
+    if (seen.size === 0) return members;
+    await this.#findLateRows(start, stretch, count);
+    const { fresh = [], skipped } = Object.groupBy(members, ({ id, row }) =>
+      seen.has(id) && !this.#late?.wouldUndo(row) ? 'skipped' : 'fresh',
+    );
+    if (skipped) await this.#access.carry?.(segmentOf(skipped, -1 - placeOf(start)));
+    return fresh;
+  }
+
+  /** A new row is late only if one that was dealt with follows it. So they are sought only then, going back if need be. */
+  async #findLateRows(start: Cursor, stretch: Stretch, count: number): Promise<void> {
+    while (this.#late && placeOf(this.#searched) < placeOf(stretch.end)) {
+      const isBehind = placeOf(this.#searched) < placeOf(start);
+      const { members, seen, end } = isBehind ? await this.#stretchAt(this.#searched, count) : stretch;
+      for (const { id, row } of members) if (!seen.has(id)) this.#late.add(row);
+      this.#searched = end;
+    }
   }
 
   /** Keeps this page and fetches the next. */

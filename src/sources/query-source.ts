@@ -12,6 +12,10 @@ export interface TimeRange {
   readonly timedOnly?: boolean;
 }
 
+export function floorTo(time: bigint, step: bigint): bigint {
+  return time - (((time % step) + step) % step);
+}
+
 /** A finished query. Plain data: it is stored, so that any worker can go on reading it. */
 export interface QueryResult {
   readonly handle: string;
@@ -21,6 +25,8 @@ export interface QueryResult {
   readonly rows: number;
   /** The latest change time of any of its rows. Null if it has none, or the table has no such column. */
   readonly newest: string | null;
+  /** The nanoseconds in a day, if the change times are dates. Both ends of a range are then rounded down. */
+  readonly step?: string;
 }
 
 export interface ResultRow {

@@ -350,3 +350,86 @@ test('PostgreSQL gets each row once and exactly, even if the worker dies and the
   ]);
   expect(await runNow(sync)).toMatchObject({ status: 'success', read: 0 });
 });
+
+test('rows in doubt are sent again only when a person says so', async ({ world }) => {
+  const snowflake = await warehouse(world, `${LOG}; insert into t values ('doubt', ${EVENT}, '2026-01-01')`, {
+    partitionRows: 75,
+  });
+  const to = { ...EVENTS, onDoubt: 'reject', resendWindow: 75 };
+  const sync = await addSync(world, 'main', { table: 't', since: '2026-01-01' }, to);
+  const { arrivals, repeats } = world.countArrivals();
+  world.braze.intercept = ({ body }) => (body.includes('doubt') ? { connection: 'reset', applied: true } : undefined);
+  const worker = await world.up();
+  expect(await sync.ended()).toMatchObject([{ status: 'failed', errorCode: 'all_rejected' }]);
+  world.braze.intercept = undefined;
+  expect(await runNow(sync)).toMatchObject({ status: 'success', read: 0 });
+  expect(await sync.rejects()).toMatchObject([{ code: 'in_doubt' }]);
+  await expect(world.client.replay(sync.name)).rejects.toThrow('in doubt');
+  await world.client.replay(sync.name, { yes: true });
+  await sync.ended(3);
+  expect(arrivals.get('doubt')).toBe(2);
+
+  arrivals.clear();
+  await snowflake.sql(`insert into t select 'u' || i, ${EVENT}, '2026-01-02' from range(600) r(i)`);
+  const stall = world.stallAfter(0);
+  await world.client.run(sync.name);
+  await stall.reached;
+  await worker.end('SIGKILL');
+  stall.release();
+  snowflake.expire();
+  await world.worker();
+  const held = (await sync.ended(5))[4];
+  expect(held).toMatchObject({ status: 'held', errorCode: 'would_repeat' });
+  await world.client.dismiss(sync.name, held.id);
+  const inDoubt = Number(/Up to (\d+)/.exec(held.error)[1]);
+  expect(await runNow(sync)).toMatchObject({ delivered: 600 - inDoubt });
+  expect(repeats()).toBe(0);
+});
+
+test('late rows, dates, a table with no time, and a `since` that moves', async ({ world }) => {
+  const snowflake = await warehouse(
+    world,
+    `${LOG}; create table days (external_id varchar, payload varchar, updated_at date);
+    insert into t values ('u', '{"tier":"gold"}', '2026-01-01 10:05:00'), ('past', '{"n":1}', '2025-06-01');
+    insert into t select 'other' || i, '{"n":1}', '2026-01-01 10:04:00' from range(5) r(i);
+    insert into days values ('bad', '{', '2026-01-02');
+    create table plain as select 'p' as external_id, '{"n":1}' as payload union all select 'q', '{'`,
+    { partitionRows: 1 },
+  );
+  const quiet = { notify: { emails: [] } };
+  const tiers = await addSync(world, 'tiers', { table: 't', since: '2026-01-01' }, {}, quiet);
+  const days = await addSync(world, 'days', { table: 'days', since: '2026-01-01' }, {}, quiet);
+  const plain = await addSync(world, 'plain', { table: 'plain' });
+  const worker = await world.up();
+  const [[failed]] = await Promise.all([days.ended(), tiers.ended(), plain.ended()]);
+
+  await snowflake.sql(`insert into t values ('u', '{"tier":"silver"}', '2026-01-01 10:02:00')`);
+  expect(await runNow(tiers)).toMatchObject({ read: 2 });
+  expect(world.attributesOf('u')).toEqual({ tier: 'gold' });
+  expect(await runNow(tiers)).toMatchObject({ read: 0 });
+
+  await world.client.dismiss(days.name, failed.id);
+  for (const day of ['02', '03', '02']) {
+    await snowflake.sql(`insert into days values ('d${day}', '{"n":1}', '2026-01-${day}')`);
+    expect(await runNow(days)).toMatchObject({ read: 1, delivered: 1 });
+  }
+
+  await world.mail(1);
+  const again = await runNow(plain);
+  expect(await plain.rejects()).toMatchObject([{ run: again.id }]);
+  await snowflake.sql("insert into plain values ('r', '{')");
+  const worse = await runNow(plain);
+  await eventually(() => expect(world.smtp.mail.at(-1).text).toContain(worse.id));
+  expect(world.smtp.mail.map(({ text }) => text).join()).not.toContain(again.id);
+
+  await worker.end();
+  tiers.settings.from.since = '2025-01-01';
+  await world.save();
+  expect(await world.client.backfill(tiers.name, { dryRun: true })).toMatchObject({ rows: 1 });
+  tiers.settings.from.since = '2026-03-01';
+  await world.save();
+  await snowflake.sql(`insert into t values ('before', '{"n":1}', '2026-02-01'), ('after', '{"n":1}', '2026-03-01')`);
+  await world.worker();
+  expect(await runNow(tiers)).toMatchObject({ read: 1 });
+  expect(world.attributesOf('after')).toEqual({ n: 1 });
+});

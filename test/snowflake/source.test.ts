@@ -87,13 +87,13 @@ describe('ranges', () => {
     });
   });
 
-  test('a date stands for its midnight', async () => {
+  test('a range of dates is rounded down to whole days', async () => {
     await snowflake.sql(`create table days (id varchar, day date);
       insert into days values ('old', '1969-12-31'), ('a', '2026-01-01'), ('b', '2026-01-02'), ('future', '2200-01-01')`);
     const source = sourceOf({ table: 'days', updatedAt: 'day' });
     expect(await ids(source, { from: nanos('2026-01-01') })).toEqual(['a', 'b']);
-    expect(await ids(source, { from: nanos('2026-01-01', 1) })).toEqual(['b']);
-    expect(await ids(source, { from: nanos('1969-12-31', -1), before: nanos('2026-01-01', 1) })).toEqual(['old', 'a']);
+    expect(await ids(source, { from: nanos('2026-01-01', 1) })).toEqual(['a', 'b']);
+    expect(await ids(source, { from: nanos('1969-12-31', -1), before: nanos('2026-01-01', 1) })).toEqual(['old']);
     expect((await source.query({}, signal)).newest).toBe(nanos('2026-01-02'));
   });
 

@@ -4,7 +4,7 @@ import { type Finding, probe } from '../../finding.ts';
 import { printable } from '../../printable.ts';
 import type { QueryResult, QuerySource, ResultRow, TimeRange } from '../query-source.ts';
 import { type Finished, SqlApi } from './api.ts';
-import { columnTypeOf, instantReader } from './cells.ts';
+import { columnTypeOf, instantReader, NANOS_PER_DAY } from './cells.ts';
 import { fullName, type SnowflakeConnection, type SnowflakeSelection } from './config.ts';
 import { warehouseFault } from './faults.ts';
 import { loadKey } from './key.ts';
@@ -55,6 +55,7 @@ export class SnowflakeSource implements QuerySource {
       pages: layout.partitions.length,
       rows: layout.rows,
       newest: changeColumn ? await this.#newest(finished, signal) : null,
+      step: changeColumn?.type === 'date' ? String(NANOS_PER_DAY) : undefined,
     };
   }
 

@@ -1,7 +1,7 @@
 import { Fault } from '../../fault.ts';
 import { printable } from '../../printable.ts';
 import { columnKey } from '../../rows/value.ts';
-import type { ResultRow, TimeRange } from '../query-source.ts';
+import { floorTo, type ResultRow, type TimeRange } from '../query-source.ts';
 import type { Statement } from './api.ts';
 import { instantReader, integerReader, isInstant, NANOS_PER_DAY, valueReader } from './cells.ts';
 import type { SnowflakeSelection } from './config.ts';
@@ -41,9 +41,8 @@ export function changeColumnOf({ updatedAt }: SnowflakeSelection, columns: reado
 /** In the column's own type, so that Snowflake converts nothing and can skip micro-partitions. */
 function bound({ type }: Column, nanos: string): { type: string; value: string } {
   if (type !== 'date') return { type: type.toUpperCase(), value: type === 'timestamp_tz' ? `${nanos} 1440` : nanos };
-  // A date stands for its midnight, so both ends of a range round up.
-  const days = BigInt(nanos) / NANOS_PER_DAY + (BigInt(nanos) % NANOS_PER_DAY > 0n ? 1n : 0n);
-  return { type: 'DATE', value: String(days * 86_400_000n) };
+  // A row can come at any time of its day, so a range must begin with the whole day. It ends likewise, so that ranges meet.
+  return { type: 'DATE', value: String(floorTo(BigInt(nanos), NANOS_PER_DAY) / 1_000_000n) };
 }
 
 function within(column: Column, { from, before, timedOnly }: TimeRange): Required<Statement> {
