@@ -4,7 +4,7 @@ export type { Consent } from './client/consent.ts';
 export type { RetryOptions } from './client/decisions.ts';
 export type { Upload } from './client/file-result.ts';
 export type { WaitOptions, WaitProgress } from './client/follow.ts';
-export type { Forgotten } from './client/forget.ts';
+export type { ForgetOptions, Forgotten } from './client/forget.ts';
 export { Headgate, type RejectReason, type RejectReport } from './client/headgate.ts';
 export type { StateResult } from './client/lifecycle.ts';
 export type { PreviewRow, PreviewSummary } from './client/preview.ts';

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { RejectReport } from '../client/headgate.ts';
-import type { UserFilter } from '../client/user.ts';
+import type { UserColumns, UserFilter } from '../client/user.ts';
 import { printable } from '../printable.ts';
 import { consentOf, type Invocation, withClient } from './command.ts';
 import { type Limited, limitable, limitOf } from './limit.ts';
@@ -47,8 +47,11 @@ async function rejects(invocation: Invocation<Options>, sync: string): Promise<v
   await (wantsRows ? showRows : showReasons)(invocation, sync);
 }
 
-async function forget({ client, output, options }: Invocation<{ yes?: boolean }>, ids: string[]): Promise<void> {
-  const erased = await client.forget(ids, consentOf(options));
+async function forget(
+  { client, output, options }: Invocation<UserColumns & { yes?: boolean }>,
+  ids: string[],
+): Promise<void> {
+  const erased = await client.forget(ids, { ...consentOf(options), column: options.column });
   const parts = [
     counted(erased.rejects, 'rejected row'),
     counted(erased.replayRows, 'replay row'),
@@ -58,6 +61,12 @@ async function forget({ client, output, options }: Invocation<{ yes?: boolean }>
   await output.result(erased, `Erased ${parts.join(', ')}. Files and destinations were not touched.`);
 }
 
+function columnOption(): Option {
+  return new Option('--column <name>', 'a PostgreSQL column that holds the identifier; may be repeated').argParser(
+    (name: string, earlier: string[] = []): string[] => [...earlier, name],
+  );
+}
+
 /** The commands about the rows that the ledger keeps. */
 export function addRejectCommands(program: Command): void {
   limitable(program.command('rejects <sync>'), 'rows')
@@ -65,12 +74,14 @@ export function addRejectCommands(program: Command): void {
     .option('--run <id>', "only this run's")
     .option('--code <code>', 'list those with this code')
     .option('--user <id>', 'list those of the user with this identifier')
+    .addOption(columnOption())
     .addOption(new Option('--csv', 'print all as CSV, to mend in a spreadsheet for `replay --from`').conflicts('json'))
     .action(withClient(rejects));
 
   program
     .command('forget <id...>')
     .description('erase from the ledger the rows and state of the user with these identifiers, in every sync')
+    .addOption(columnOption())
     .option('-y, --yes', 'do not ask')
     .action(withClient(forget));
 }

@@ -4,7 +4,9 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { RejectKey } from '../ledger/rejects.ts';
 import type { Consent } from './consent.ts';
 import type { Session } from './session.ts';
-import { User } from './user.ts';
+import { User, type UserColumns } from './user.ts';
+
+export interface ForgetOptions extends Consent, UserColumns {}
 
 /** How much was erased. */
 export interface Forgotten {
@@ -61,9 +63,11 @@ async function forgetRejects(ledger: Ledger, sync: Sync, user: User): Promise<nu
 export async function forget(
   session: Session,
   ids: readonly string[],
-  { yes, confirm }: Consent = {},
+  { yes, confirm, column }: ForgetOptions = {},
 ): Promise<Forgotten> {
-  const users = session.syncs(undefined).flatMap((sync) => ids.map((id) => ({ sync, user: new User(sync, id) })));
+  const users = session
+    .syncs(undefined)
+    .flatMap((sync) => ids.map((id) => ({ sync, user: new User(sync, id, { column }) })));
   const ledger = await session.ledger();
   if (!ledger.isStored) throw new UsageError('There is no ledger here. Run this where the workers keep theirs.');
   const risk = "The user's rejected rows will be erased for good, and can then be neither replayed nor retried.";

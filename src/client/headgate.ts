@@ -6,11 +6,10 @@ import { type RunReport, reportOf } from '../runs/report.ts';
 import type { SetupOptions } from '../sources/azure-blob/setup.ts';
 import type { Backfill, BackfillOptions } from './backfill.ts';
 import type { SyncFinding } from './check.ts';
-import type { Consent } from './consent.ts';
 import type { RetryOptions } from './decisions.ts';
 import type { Upload } from './file-result.ts';
 import type { WaitOptions } from './follow.ts';
-import type { Forgotten } from './forget.ts';
+import type { ForgetOptions, Forgotten } from './forget.ts';
 import type { StateResult } from './lifecycle.ts';
 import type { PreviewRow, PreviewSummary } from './preview.ts';
 import type { PrimeOptions, Priming } from './prime.ts';
@@ -151,8 +150,8 @@ export class Headgate {
   }
 
   /** Erases from the ledger the rows and state of the user with these identifiers. It needs consent. */
-  async forget(ids: readonly string[], consent?: Consent): Promise<Forgotten> {
-    return (await import('./forget.ts')).forget(this.#session, ids, consent);
+  async forget(ids: readonly string[], options?: ForgetOptions): Promise<Forgotten> {
+    return (await import('./forget.ts')).forget(this.#session, ids, options);
   }
 
   /** How the destination answered each event, for those that keep such records. */

@@ -8,7 +8,12 @@ import { fieldsPlanOf } from '../prepare/plan.ts';
 import type { RowText } from '../prepare/prepared.ts';
 import { columnKey, textOf } from '../rows/value.ts';
 
-export interface UserFilter extends RejectFilter {
+export interface UserColumns {
+  /** The columns that hold a user's identifier in a table, besides its key. */
+  readonly column?: readonly string[];
+}
+
+export interface UserFilter extends RejectFilter, UserColumns {
   /** Only the rows of the user with this identifier. */
   readonly user?: string;
 }
@@ -18,15 +23,18 @@ export class User {
   /** The identifier, and its hash if the sync masks anything. */
   readonly names: readonly string[];
   readonly #sync: Sync;
-  readonly #identifiers: ReadonlySet<string> | undefined;
+  readonly #identifiers: ReadonlySet<string>;
   readonly #asWord: RegExp;
 
-  constructor(sync: Sync, id: string) {
+  constructor(sync: Sync, id: string, { column = [] }: UserColumns) {
     if (id.trim() === '') throw new UsageError("A user's identifier cannot be empty.");
     const { hashSalt } = fieldsPlanOf(sync, false);
     this.names = hashSalt ? [id, masked(id, hashSalt) as string] : [id];
     this.#sync = sync;
-    this.#identifiers = sync.traits.identifiers && new Set(sync.traits.identifiers.map(columnKey));
+    const { key = [], identifiers = [...key, ...column] } = sync.traits;
+    if (identifiers.length === 0)
+      throw new UsageError(`${sync.name} has no key. Name the column that holds the identifier, with --column.`);
+    this.#identifiers = new Set(identifiers.map(columnKey));
     const spellings = [...this.names, JSON.stringify(id).slice(1, -1), id.replaceAll('"', '""')].map(RegExp.escape);
     this.#asWord = new RegExp(`(?<![\\p{L}\\p{N}_.@-])(?:${spellings.join('|')})(?![\\p{L}\\p{N}_@-])`, 'iu');
   }
@@ -47,7 +55,7 @@ export class User {
     const { columns, cells } = parseJsonObject(json);
     return columns.some((column, index) => {
       const sentAs = this.#sync.fields.get(columnKey(column))?.as ?? column;
-      if (this.#identifiers && !this.#identifiers.has(columnKey(sentAs))) return false;
+      if (!this.#identifiers.has(columnKey(sentAs))) return false;
       const text = (storedHash(cells[index]) ?? textOf(cells[index])).trim();
       return this.names.some(
         (name) => text === name.trim() || (name.includes('@') && columnKey(text) === columnKey(name)),
@@ -57,7 +65,7 @@ export class User {
 }
 
 export async function* findRejects(ledger: Ledger, sync: Sync, filter: UserFilter = {}): AsyncGenerator<StoredReject> {
-  const user = filter.user === undefined ? undefined : new User(sync, filter.user);
+  const user = filter.user === undefined ? undefined : new User(sync, filter.user, filter);
   for await (const reject of ledger.rejects.list(sync.name, filter, user?.clues))
     if (user?.owns(reject) ?? true) yield reject;
 }

@@ -20,9 +20,18 @@ syncs:
     to: { destination: cdp, userIdField: visitor, eventNameField: event, primaryIdentifier: identity }
 `;
 
+const TABLES = `${CONFIG.replace('destinations:', 'destinations:\n  pg: { type: postgres, url: "postgres://127.0.0.1/none" }')}
+  people:
+    from: { source: lake, queue: people, folder: people/ }
+    to: { destination: pg, table: people, mode: upsert, key: id }
+  orders:
+    from: { source: lake, queue: orders, folder: orders/ }
+    to: { destination: pg, table: orders }
+`;
+
 /** A ledger in which the sync has one run, with these rejects. Text stands for a row that could not be split. */
-async function rejected(sync, rows) {
-  const folder = folderWith({ 'headgate.yaml': CONFIG });
+async function rejected(sync, rows, config = CONFIG) {
+  const folder = folderWith({ 'headgate.yaml': config });
   const ledger = await openLedger(join(folder, '.headgate/ledger.db'), { create: true });
   const client = new Headgate({ config: join(folder, 'headgate.yaml') });
   onTestFinished(() => Promise.all([ledger.close(), client.close()]));
@@ -70,4 +79,13 @@ test("forget blanks the replies that quote a user, and keeps others' rows and re
     '',
     'Unknown user u10.',
   ]);
+});
+
+test('in a table, a user is found by the key or by a named column, and never by any other cell', async () => {
+  const rows = [{ id: 42 }, { id: 1, amount: 42 }, { id: 2, buyer: 42 }];
+  expect(await (await rejected('people', rows, TABLES)).rowsOf('42')).toEqual([1]);
+  const { client, rowsOf } = await rejected('orders', rows, TABLES);
+  await expect(client.forget(['42'], { yes: true })).rejects.toThrow('--column');
+  await client.forget(['42'], { yes: true, column: ['buyer'] });
+  expect(await rowsOf(undefined)).toEqual([1, 2]);
 });
