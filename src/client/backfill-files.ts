@@ -3,7 +3,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { inPieces } from '../ledger/store.ts';
 import { isUnsettled, sameVersion } from '../runs/listing.ts';
 import { isOlderThanSync } from '../runs/registration.ts';
-import { queueVersions } from '../runs/versions.ts';
+import { passOn, queueVersions } from '../runs/versions.ts';
 import { allPages, type FileSource, type Page, type StoredFile } from '../sources/source.ts';
 import type { Backfill, BackfillOptions } from './backfill.ts';
 import { requireConsent, risksOf } from './consent.ts';
@@ -34,6 +34,20 @@ async function select(
     repeats ||= !isNew;
   }
   return { taken, repeats };
+}
+
+/** A file's failed runs give way to the new one, or a later `retry` would load it twice. */
+async function queueBackfill(ledger: Ledger, sync: string, files: readonly StoredFile[]): Promise<string[]> {
+  const ids = await queueVersions(ledger, sync, 'backfill', files);
+  const idOfFile = new Map(files.map(({ name }, index) => [name, ids[index]]));
+  for (const run of await ledger.runs.find(sync, { statuses: ['failed'] })) {
+    const next = idOfFile.get(run.file);
+    if (next === undefined || run.origin === 'replay') continue;
+    const error = { code: 'reloaded', message: `The file was loaded again, in run ${next}.` };
+    await ledger.runs.update(run.id, { status: 'superseded', error });
+    await passOn(ledger, run, next);
+  }
+  return ids;
 }
 
 export async function backfillFiles(
@@ -72,7 +86,7 @@ export async function backfillFiles(
   for (const piece of inPieces(found)) {
     // Selected again, because the sync has gone on since.
     const queued = await ledger.changeHistory(name, async (tx) =>
-      queueVersions(tx, name, 'backfill', (await select(tx, sync, piece, reload)).taken),
+      queueBackfill(tx, name, (await select(tx, sync, piece, reload)).taken),
     );
     runs.push(...queued);
   }

@@ -2,6 +2,7 @@ import type { Comparer } from '../changes/comparer.ts';
 import { Recollection } from '../changes/recollection.ts';
 import type { Sync } from '../config/sync.ts';
 import { UsageError } from '../fault.ts';
+import type { Run } from '../ledger/runs.ts';
 import type { Content } from '../prepare/content.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { Preparation } from '../prepare/preparation.ts';
@@ -27,13 +28,24 @@ export interface Priming {
 const CHUNK_ROWS = 2500;
 const { signal: NEVER } = new AbortController();
 
-async function contentsOf(sync: Sync, source: Source, { since, until }: PrimeOptions): Promise<Content[]> {
+/** `owed` are the runs whose rows have yet to arrive. Recorded as sent, they never would. */
+async function contentsOf(
+  sync: Sync,
+  source: Source,
+  owed: readonly Run[],
+  { since, until }: PrimeOptions,
+): Promise<Content[]> {
   if (source.kind === 'query') {
+    if (owed[0])
+      throw new UsageError(
+        `Run ${owed[0].id} is ${owed[0].status}, and its rows would count as sent. Let it load, or dismiss it.`,
+      );
     const result = await source.query(timeRangeOf(since, until), NEVER);
     return [new ResultTable(result, { page: (index) => source.page(result, index, NEVER) })];
   }
-  const isWanted = ({ incomplete, modifiedAt }: StoredFile): boolean =>
-    !incomplete && modifiedAt >= Number(since ?? 0) && !(until && modifiedAt >= Number(until));
+  const owedFiles = new Set(owed.map(({ file }) => file));
+  const isWanted = ({ name, incomplete, modifiedAt }: StoredFile): boolean =>
+    !incomplete && !owedFiles.has(name) && modifiedAt >= Number(since ?? 0) && !(until && modifiedAt >= Number(until));
   const files: StoredFile[] = [];
   for await (const page of allPages(source, NEVER)) files.push(...page.files.filter(isWanted));
   return files.sort((a, b) => a.modifiedAt - b.modifiedAt).map((file) => blobContent(sync, source, file, NEVER));
@@ -45,10 +57,11 @@ export async function prime(session: Session, name: string, options: PrimeOption
   if (!sync.traits.changesOnly)
     throw new UsageError(`--prime needs \`changesOnly: true\` under the \`to\` of ${name}.`);
   const ledger = await session.ledger({ create: true });
+  const owed = await ledger.runs.find(name, { statuses: ['queued', 'held', 'running', 'failed'] });
   const counts = { read: 0, rejected: 0 };
   await withConnected(sync, async ({ source, ...ends }) => {
     const comparer = ends.comparer as Comparer;
-    for (const content of await contentsOf(sync, source, options)) {
+    for (const content of await contentsOf(sync, source, owed, options)) {
       const preparation = await Preparation.open(content, await planOf(sync, content, fieldsPlanOf(sync, false)));
       for await (const chunk of preparation.read(START, CHUNK_ROWS)) {
         const prepared = preparation.prepare(chunk);

@@ -75,6 +75,17 @@ export class RunStore extends Store {
     return (await query.execute()).map(toRun).reverse();
   }
 
+  /** For each of these files that has had a run, the latest time that a run has for it. */
+  async latestTimes(sync: string, names: readonly string[]): Promise<Map<string, number>> {
+    const times = new Map<string, number>();
+    for (const keys of inPieces(names.map(fileKeyOf))) {
+      const runs = this.db.selectFrom('runs').select(['file', 'modifiedAt']).where('sync', '=', sync);
+      for (const { file, modifiedAt } of await runs.where('fileKey', 'in', keys).execute())
+        times.set(file, Math.max(modifiedAt, times.get(file) ?? modifiedAt));
+    }
+    return times;
+  }
+
   async countByStatus(sync: string, queuedSince?: number): Promise<Partial<Record<RunStatus, number>>> {
     const rows = await this.db
       .selectFrom('runs')

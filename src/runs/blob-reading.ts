@@ -96,7 +96,11 @@ export class BlobReading implements Reading {
     const [last] = await earlierRuns(ledger, run);
     if (last?.size !== file.size || last.status === 'superseded') return undefined;
     const ranges = await ledger.ranges.of(last.id);
-    return (ranges.length > 0 || file.size === 0) && (await holds(source, file, ranges)) ? 'unchanged' : undefined;
+    // A run that loaded has read all that matters. Any other may have stopped short of the bytes that were corrected.
+    const readUpTo = ranges.reduce((end, { start, length }) => (start > end ? end : Math.max(end, start + length)), 0);
+    const hasLoaded = last.status === 'success' || last.status === 'partial';
+    const isComparable = readUpTo >= file.size || (hasLoaded && ranges.length > 0);
+    return isComparable && (await holds(source, file, ranges)) ? 'unchanged' : undefined;
   }
 
   async #discard(ledger: Ledger, file: StoredFile, sighting: 'older' | 'unchanged'): Promise<void> {

@@ -13,15 +13,16 @@ export async function queueVersions(
   files: readonly Seen['file'][],
 ): Promise<string[]> {
   if (files.length === 0) return [];
-  const ids = await ledger.runs.queue(sync, origin, files);
+  const names = files.map(({ name }) => name);
+  // A file's own time has whole seconds, and an event's is later. What is there now is older than none of its runs.
+  const times = origin === 'event' ? undefined : await ledger.runs.latestTimes(sync, names);
+  const stamped = files.map((file) => ({ ...file, modifiedAt: Math.max(file.modifiedAt, times?.get(file.name) ?? 0) }));
+  const ids = await ledger.runs.queue(sync, origin, stamped);
   await ledger.versions.record(
     sync,
     files.map((file, index) => ({ file, sighting: origin, runId: ids[index] as string })),
   );
-  await ledger.runs.releaseHeld(
-    sync,
-    files.map(({ name }) => name),
-  );
+  await ledger.runs.releaseHeld(sync, names);
   return ids;
 }
 
@@ -52,8 +53,13 @@ export async function handOver(ledger: Ledger, run: Run, successor: StoredFile):
   const known = await knownVersion(ledger, run.sync, successor);
   const origin = run.origin === 'backfill' ? 'backfill' : 'listing';
   const [next] = known?.runId ? [known.runId] : await queueVersions(ledger, run.sync, origin, [successor]);
-  await ledger.versions.handOver(run.sync, run.file, run.id, next as string);
-  await ledger.messages.handOver(run.id, next as string);
+  await passOn(ledger, run, next as string);
+}
+
+/** Whatever waits for the run now waits for another. */
+export async function passOn(ledger: Ledger, run: Run, next: string): Promise<void> {
+  await ledger.versions.handOver(run.sync, run.file, run.id, next);
+  await ledger.messages.handOver(run.id, next);
 }
 
 /** The other runs of the run's file that have ended, newest first. */

@@ -41,6 +41,14 @@ test('a metadata edit mid-read changes nothing; an overwrite supersedes; a delet
   await midRead(world, sync, 'gone.json', { v: 4 }, () => sync.blob('gone.json').delete());
   expect((await sync.ended(4))[3]).toMatchObject({ status: 'failed', errorCode: 'blob_gone' });
   await sync.queueHolds(1);
+
+  // Its run is given up before the end, which is where the next upload differs.
+  await midRead(world, sync, 'mended.json', { v: 5 }, async () =>
+    world.client.dismiss(sync.name, (await sync.runs())[4].id),
+  );
+  await sync.upload('mended.json', largeFile({ v: 5 }).replace('"u239"', '"last"'), { event: false });
+  expect(await world.client.runAndWait(sync.name)).toMatchObject([{ status: 'success', delivered: ROWS }]);
+  expect(world.attributesOf('last')).toEqual({ v: 5 });
 });
 
 test('a new version that could repeat events is held, and both messages wait for it', async ({ world }) => {

@@ -41,6 +41,12 @@ test.for(['SQLite', 'PostgreSQL'])(
       { delivered: 1, unchanged: 1, dataPoints: { sent: 1, saved: 3 } },
     ]);
     expect(world.attributesOf('3')).toEqual({ title: 'senior engineer' });
+
+    // A file that has yet to arrive is not recorded as sent.
+    await world.client.pause(sync.name);
+    await sync.upload('4.csv', 'external_id,title\n4,owed\n');
+    await world.client.backfill(sync.name, { reload: true, since: new Date(0), yes: true });
+    expect(await world.client.prime(sync.name)).toEqual({ read: 0, rejected: 0 });
   },
 );
 

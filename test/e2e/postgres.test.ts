@@ -62,6 +62,14 @@ test('files become tables: types, masks, new columns, rejects, replays and chang
   await daily.ended(4);
   expect(await days()).toBe('3,9');
 
+  // An event's time is later than the file's own, which is all that a reload has.
+  await world.client.backfill(daily.name, { reload: true, yes: true });
+  expect((await daily.ended(6))[2]).toMatchObject({ status: 'superseded', errorCode: 'reloaded' });
+  expect(await days()).toBe('3,9');
+  expect(await world.client.retry(daily.name)).toEqual([]);
+  await daily.queueHolds(0);
+  await expect(world.client.schema(daily.name, { file: world.folder })).rejects.toThrow('is a folder');
+
   const path = join(world.folder, 'typed.parquet');
   await world.duckdb(`copy (select 9007199254740993 as id, '007' as code, -12345.67::decimal(29, 2) as amount,
     0.1::double as ratio, date '1969-12-31' as day, timestamp '2026-01-02 03:04:05.123456' as at,
@@ -136,4 +144,17 @@ test("a Snowflake table's changes are upserted, with its types", async ({ world 
     { id: '1', spent: '10.50', at: '2026-01-01 00:00:00' },
     { id: '2', spent: '7.00', at: '2026-01-02 03:04:05' },
   ]);
+
+  // An older row wins neither by committing late nor in a backfill.
+  const spent = async () => (await sql('select "SPENT" as spent from c where "ID" = 2'))[0].spent;
+  await snowflake.sql("insert into c values (2, 5, '2026-01-02 03:00:00'), (2, 1, '2025-01-01')");
+  expect(await world.client.runAndWait(sync.name)).toMatchObject([{ read: 2 }]);
+  expect(await spent()).toBe('7.00');
+  await world.client.backfill(sync.name, { reload: true, until: new Date('2025-06-01') });
+  expect((await sync.ended(4))[3]).toMatchObject({ delivered: 1 });
+  expect(await spent()).toBe('7.00');
+
+  sync.settings.to = { ...sync.settings.to, mode: 'append', key: [], onFileChange: 'replace' };
+  await world.save();
+  expect(() => world.client.syncs).toThrow(/onFileChange.*only to a source of files/s);
 });
