@@ -18,7 +18,7 @@ export interface Demo {
   readonly snowflake: Snowflake;
   /** Undefined where PostgreSQL is not installed. */
   readonly database: { readonly url: string; readonly hashSalt: string } | undefined;
-  /** The syncs that read files. They are started. */
+  /** The syncs that read files. */
   readonly fileSyncs: readonly string[];
   readonly interrupted: AbortSignal;
   /** For one step of the tour: aborts on Ctrl-C, or when the step has taken too long. */
@@ -52,10 +52,7 @@ export async function openDemo(cleanup: AsyncDisposableStack, interrupted: Abort
   const fileSyncs = Object.keys(syncs).filter((name) => syncs[name]?.from.folder);
   for (const { from } of Object.values(syncs)) if (from.queue) await stage.azurite.queues.createQueue(from.queue);
   await stage.startWorker();
-  for (const name of fileSyncs) {
-    interrupted.throwIfAborted();
-    await headgate.start(name);
-  }
+  interrupted.throwIfAborted();
 
   return {
     stage,

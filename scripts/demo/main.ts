@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { aborted } from 'node:util';
 import { Command } from 'commander';
 import { messageOf } from '../../src/fault.ts';
 import { showBraze } from './braze.ts';
@@ -16,6 +17,11 @@ const { once } = new Command('npm run demo --')
 // The handlers stay, because npm passes on a Ctrl-C that the terminal has sent already.
 const interruption = new AbortController();
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort());
+
+async function tour(demo: Demo): Promise<void> {
+  for (const sync of demo.fileSyncs) await demo.headgate.start(sync);
+  for (const show of [showBraze, showPostgres, showHclCdp, showSnowflake]) await show(demo);
+}
 
 async function handOver(demo: Demo): Promise<void> {
   const watch = await openDropFolder(demo);
@@ -37,14 +43,16 @@ try {
   await using cleanup = new AsyncDisposableStack();
   console.log('Starting Temporal, Azurite and a worker on loopback. Braze, HCL CDP and Snowflake are stand-ins.');
   const demo = await openDemo(cleanup, interruption.signal);
-  for (const show of [showBraze, showPostgres, showHclCdp, showSnowflake]) await show(demo);
+  // Ctrl-C ends the worker too, so a step that waits for its answer is left behind.
+  await Promise.race([tour(demo), aborted(interruption.signal, demo)]);
+  interruption.signal.throwIfAborted();
   console.log(`\nEverything arrived as expected. Temporal UI: ${demo.stage.temporalUiUrl}`);
   if (!once) await handOver(demo);
 } catch (error) {
-  const { aborted } = interruption.signal;
-  if (aborted) console.log('\nStopped.');
+  const isInterrupted = interruption.signal.aborted;
+  if (isInterrupted) console.log('\nStopped.');
   else console.error(`\nThe demo failed: ${messageOf(error)}`);
-  process.exitCode = aborted && !once ? 0 : 1;
+  process.exitCode = isInterrupted && !once ? 0 : 1;
 }
 // After a failed start, a server that was still coming up would keep the process alive. It ends with the process.
 process.exit();
