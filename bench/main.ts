@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import type { Case } from './case.ts';
+import { commands, listing, memory } from './cases/footprint.ts';
 import { changesOnly, files, rateLimited, snowflake } from './cases/http.ts';
 import { table } from './cases/postgres.ts';
 import { latency, manyFiles } from './cases/small-files.ts';
@@ -20,6 +21,8 @@ const CASES: Record<string, Case> = {
   upsert: table('upsert'),
   'many-files': manyFiles,
   latency,
+  memory,
+  commands,
   events: files({ shape: 'event', rows: 500_000, to: 'events' }),
   catalog: files({ shape: 'item', rows: 500_000, to: 'catalog' }),
   deletes: files({ shape: 'id', rows: 500_000, to: 'user-deletes' }),
@@ -30,6 +33,7 @@ const CASES: Record<string, Case> = {
   'same-user': files({ shape: 'same-user', rows: 10_000 }),
   'postgres-ledger': files({ shape: 'narrow', rows: MILLION, hasPostgresLedger: true }),
   'parquet-parts': files({ shape: 'narrow', rows: MILLION, format: 'parquet', parts: 200 }),
+  listing,
 };
 
 const { values, positionals } = parseArgs({

@@ -24,7 +24,6 @@ export interface Tally {
 
 // Checking every value would make this process the bottleneck.
 const CHECK_EVERY = 100;
-const PREFIX = Buffer.from(MARK.prefix);
 const fields = Object.entries(CATALOG_FIELDS).map(([name, type]) => ({ name, type }));
 const CATALOGS = JSON.stringify({ catalogs: [{ name: 'items', fields }] });
 
@@ -33,20 +32,22 @@ let seen: Uint8Array;
 let tally: Tally;
 let windows: RateWindows;
 
-function* marksIn(body: Buffer): Generator<number> {
-  for (let at = body.indexOf(PREFIX); at >= 0; at = body.indexOf(PREFIX, at)) {
+function marksIn(text: string): number[] {
+  const marks: number[] = [];
+  for (let at = text.indexOf(MARK.prefix); at >= 0; at = text.indexOf(MARK.prefix, at)) {
     let n = 0;
-    at += PREFIX.length;
-    for (const end = at + MARK.digits; at < end; at++) n = n * 10 + (body[at] as number) - 48;
-    yield n;
+    at += MARK.prefix.length;
+    for (const end = at + MARK.digits; at < end; at++) n = n * 10 + text.charCodeAt(at) - 48;
+    marks.push(n);
   }
+  return marks;
 }
 
 /** Braze has a list of records in a request, and HCL CDP one event. */
 function check(body: Buffer): void {
   const json: Values = JSON.parse(body.toString());
   for (const record of Object.values(json).find(Array.isArray) ?? [json]) {
-    const [n = 0] = marksIn(Buffer.from(JSON.stringify(record)));
+    const [n = 0] = marksIn(JSON.stringify(record));
     const { payload, external_id, id, user_id, event, ...columns } = rowOf(expected.data, n);
     const arrived: Values = event ? record.properties : record;
     tally.checked += 1;
@@ -58,7 +59,7 @@ function check(body: Buffer): void {
 function count(body: Buffer): void {
   tally.lastAt = Date.now();
   tally.firstAt ||= tally.lastAt;
-  for (const n of marksIn(body)) {
+  for (const n of marksIn(body.toString('latin1'))) {
     if (seen[n]) tally.repeats += 1;
     else tally.distinct += 1;
     seen[n] = 1;
@@ -69,7 +70,7 @@ function count(body: Buffer): void {
 function answer(request: IncomingMessage, body: Buffer, response: ServerResponse): void {
   if (request.method === 'GET') return void response.end(CATALOGS);
   // `start` tests the keys with a request that holds no row.
-  if (!body.includes(PREFIX)) return void response.writeHead(400).end('{"message":"No rows"}');
+  if (!body.includes(MARK.prefix)) return void response.writeHead(400).end('{"message":"No rows"}');
   const { rateLimit, latencyMs } = expected;
   const { allowed = true, headers } = (rateLimit && windows.admit('', rateLimit)) ?? {};
   tally.requests += 1;

@@ -2,7 +2,18 @@ export type Values = Record<string, unknown>;
 
 /** Row `n` of a data set follows from these alone, so that the receiving end can check it. */
 export interface DataSet {
-  readonly shape: 'narrow' | 'wide' | 'unicode' | 'event' | 'item' | 'id' | 'same-user' | 'broken' | 'table' | 'click';
+  readonly shape:
+    | 'narrow'
+    | 'wide'
+    | 'unicode'
+    | 'heavy'
+    | 'event'
+    | 'item'
+    | 'id'
+    | 'same-user'
+    | 'broken'
+    | 'table'
+    | 'click';
   readonly rows: number;
   readonly seed: number;
 }
@@ -80,6 +91,8 @@ export function rowOf({ shape, seed }: DataSet, n: number): Values {
       return { external_id: mark, payload: wideProfile(dice, CITIES) };
     case 'unicode':
       return { external_id: mark, payload: wideProfile(dice, FAR_CITIES) };
+    case 'heavy':
+      return { external_id: mark, payload: { notes: Array.from({ length: 20 }, () => dice.time().repeat(10)) } };
     case 'same-user':
       return { external_id: 'the-one', payload: { mark, ...profile(dice, CITIES) } };
     case 'broken':

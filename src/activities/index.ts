@@ -45,7 +45,11 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
     supervisor: Supervisor,
   ): Promise<RunReport | null> {
     requireLedger(ledger, ledgerId, name);
-    const before = await ledger.runs.get(id);
+    let before = await ledger.runs.get(id);
+    if (before?.status === 'queued') {
+      supervisor.watch(() => ({ waitingFor: 'Its turn, after the files before it' }));
+      before = await services.sync(before.sync).poller.standby.awaitTurn(before, supervisor.cancelled);
+    }
     if (before?.status !== 'running') return before ? reportOf(before) : null;
     const reached = (Context.current().info.heartbeatDetails as Stages | undefined)?.push;
     // The ledger was restored under this run. Back in the queue, it waits for the sync, which notices that too.

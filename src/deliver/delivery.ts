@@ -9,9 +9,9 @@ import type { Sieve, Sifted } from './sieve.ts';
 import { type Pending, Tracker } from './tracker.ts';
 import type { Limits } from './writer.ts';
 
-const CHUNKS_PER_WINDOW = 10;
-const MOST_CHUNK_ROWS = 2500;
-const CHUNKS_AHEAD = 2;
+const CHUNKS_PER_WINDOW = 5;
+const MOST_CHUNK_ROWS = 5000;
+const CHUNKS_AHEAD = 4;
 // Keeps the counts fresh, and a crash's repeats few, while a slow destination admits no new chunk.
 const CHECKPOINT_EVERY_MS = 1000;
 

@@ -1,7 +1,7 @@
 import type { Bytes } from '../rows/input.ts';
 import { MB } from './limits.ts';
 
-export const RANGE_BYTES = 4 * MB;
+export const RANGE_BYTES = 8 * MB;
 
 /** Fetches the first range once and serves it from memory, so that a small file costs one request. */
 export async function keepingHead(bytes: Bytes): Promise<Bytes> {

@@ -9,7 +9,7 @@ export interface Contender {
   readonly file: string;
   readonly status: RunStatus;
   readonly modifiedAt: number;
-  /** An attempt has its lease, or a workflow was asked to start one a moment ago. */
+  /** An attempt has its lease, or a workflow was asked to start one a moment ago, or stands by for it. */
   readonly busy: boolean;
 }
 
@@ -48,6 +48,16 @@ export class LeaseStore extends Store {
       .set({ status: 'running', offeredAt: this.now })
       .where('id', 'in', ids)
       .where('status', 'in', UNFINISHED)
+      .execute();
+  }
+
+  /** Notes that queued runs have workflows that wait for their turn. It must be repeated while they do. */
+  async standBy(ids: readonly string[]): Promise<void> {
+    await this.db
+      .updateTable('runs')
+      .set({ offeredAt: this.now })
+      .where('id', 'in', ids)
+      .where('status', '=', 'queued')
       .execute();
   }
 

@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
+import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import {
   CompiledQuery,
   type DatabaseConnection,
@@ -21,6 +21,7 @@ const BUSY_TIMEOUT_MS = 10_000;
 // SQLite waits for a lock by blocking the thread, and with it every heartbeat and reply. So it gets only this long.
 const BLOCK_MS = 20;
 const SQLITE_BUSY = 5;
+const MOST_STATEMENTS = 200;
 
 function isBusy(error: unknown): boolean {
   return ((error as { errcode?: number }).errcode ?? 0) % 256 === SQLITE_BUSY;
@@ -59,6 +60,15 @@ class PatientDriver extends SqliteDriver {
   }
 }
 
+function adapted(statement: StatementSync): SqliteStatement {
+  return {
+    reader: statement.columns().length > 0,
+    all: (values) => statement.all(...(values as SQLInputValue[])),
+    run: (values) => statement.run(...(values as SQLInputValue[])),
+    iterate: (values) => statement.iterate(...(values as SQLInputValue[])),
+  };
+}
+
 function open(path: string): SqliteDatabase {
   if (path !== IN_MEMORY) {
     // It holds rejected rows, so only its owner may read it. SQLite gives its side files the same mode.
@@ -72,16 +82,14 @@ function open(path: string): SqliteDatabase {
   const db = new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
   db.exec('pragma journal_mode = wal; pragma synchronous = full; pragma secure_delete = fast');
   db.exec(`pragma busy_timeout = ${BLOCK_MS}`);
+  const statements = new Map<string, SqliteStatement>();
   return {
     close: (): void => db.close(),
     prepare(text: string): SqliteStatement {
-      const statement = db.prepare(text);
-      return {
-        reader: statement.columns().length > 0,
-        all: (values) => statement.all(...(values as SQLInputValue[])),
-        run: (values) => statement.run(...(values as SQLInputValue[])),
-        iterate: (values) => statement.iterate(...(values as SQLInputValue[])),
-      };
+      if (statements.size > MOST_STATEMENTS) statements.clear();
+      const statement = statements.get(text) ?? adapted(db.prepare(text));
+      statements.set(text, statement);
+      return statement;
     },
   };
 }

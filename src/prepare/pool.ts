@@ -8,6 +8,8 @@ import type { ContentServer, Outline, ThreadServer } from './thread.ts';
 
 // One core is left to the main thread, which sends. It cannot keep more than a few threads busy.
 const MOST_THREADS = Math.max(1, Math.min(availableParallelism() - 1, 4));
+// Shared between the threads. V8's default would take 128 MB for each.
+const YOUNG_MB = Math.ceil(96 / MOST_THREADS);
 const THREAD_FILE = new URL(`./thread${extname(import.meta.filename)}`, import.meta.url);
 
 function outlineOf(content: Content): Outline {
@@ -69,7 +71,7 @@ export class PreparePool {
   }
 
   #spawn(): [Worker, { count: number }] {
-    const thread = new Worker(THREAD_FILE);
+    const thread = new Worker(THREAD_FILE, { resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MB } });
     const files = { count: 0 };
     thread.on('error', this.#onCrash).once('exit', () => this.#filesOf.delete(thread));
     this.#filesOf.set(thread, files);

@@ -4,6 +4,7 @@ import type { Contender } from '../ledger/leases.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
 import type { SyncContext } from './context.ts';
 import { orderKnownUntil } from './listing.ts';
+import type { Standby } from './standby.ts';
 
 export interface Offer {
   readonly run: string;
@@ -18,6 +19,8 @@ export interface Loading extends Pick<Offer, 'run' | 'file'> {
 }
 
 const MOST_SHOWN = 8;
+/** Starting a workflow takes longer than loading a small file, so in a backlog this many are started ahead of their turn. */
+export const MOST_STANDING_BY = 8;
 
 /** Which runs start now, out of contenders sorted oldest file first. No file newer than `until` begins. */
 export function chooseRuns(
@@ -40,16 +43,35 @@ export function chooseRuns(
   return chosen;
 }
 
-/** Marks the runs that are to start now. Also says whether any run is queued or running. */
+export function contendersOf({ sync, ledger }: SyncContext): Promise<Contender[]> {
+  return ledger.leases.contenders(sync.name, 4 * sync.maxFiles + MOST_STANDING_BY);
+}
+
+/** They are topped up only when few are left, because each return to the workflow costs history. */
+function chooseStandbys(contenders: readonly Contender[], chosen: readonly Contender[]): Contender[] {
+  if (chosen.length === 0 || contenders.some(({ status }) => status === 'held')) return [];
+  const next = contenders.filter((run) => run.status === 'queued' && !chosen.includes(run));
+  const standing = next.filter(({ busy }) => busy).length;
+  return standing > MOST_STANDING_BY / 4 ? [] : next.filter(({ busy }) => !busy).slice(0, MOST_STANDING_BY - standing);
+}
+
+/** Marks the runs that are to start now, and returns those that need a workflow. Also says whether any is queued or running. */
 export async function offerRuns(
-  { sync, ledger }: SyncContext,
+  context: SyncContext,
   record: SyncRecord,
+  standby: Standby,
 ): Promise<{ offers: Offer[]; isBusy: boolean }> {
-  const contenders = await ledger.leases.contenders(sync.name, 4 * sync.maxFiles);
+  const { sync, ledger } = context;
+  const contenders = await contendersOf(context);
   const chosen = chooseRuns(contenders, sync, orderKnownUntil(sync, record));
+  const standbys = chooseStandbys(contenders, chosen);
   if (chosen.length > 0) await ledger.leases.offer(chosen.map(({ id }) => id));
+  standby.wake(chosen.map(({ id }) => id));
+  if (standbys.length > 0) await ledger.leases.standBy(standbys.map(({ id }) => id));
   return {
-    offers: chosen.map(({ id, file, status }) => ({ run: id, file, wasQueued: status === 'queued' })),
+    offers: [...chosen, ...standbys]
+      .filter(({ busy }) => !busy)
+      .map(({ id, file, status }) => ({ run: id, file, wasQueued: status === 'queued' })),
     isBusy: contenders.some(({ status }) => status !== 'held'),
   };
 }

@@ -10,6 +10,7 @@ import { deleteMessages, receiveEvents } from './intake.ts';
 import { isListingDue, listPage } from './listing.ts';
 import { queueNextQuery } from './query-runs.ts';
 import { bindingOf, type LedgerMark, recordOf, requireBinding } from './registration.ts';
+import { Standby } from './standby.ts';
 import { isPassing, Trouble } from './trouble.ts';
 
 /** What the sync's workflow knows. A poll also returns when that has become out of date. */
@@ -31,7 +32,8 @@ export interface Work extends PollRequest {
   readonly hasEnded?: boolean;
 }
 
-const RECEIVE_EVERY_MS = 1000;
+// Each receive is billed: this makes 5 million a month.
+const RECEIVE_EVERY_MS = 500;
 const LOOK_EVERY_MS = 200;
 // News that asks for no action waits for company, since each return costs history.
 const NEWS_LAG_MS = 3000;
@@ -64,6 +66,7 @@ class Errand {
 
 /** Watches one sync's queue, folder and ledger. */
 export class Poller {
+  readonly standby: Standby;
   readonly #context: SyncContext;
   readonly #receiving: Errand;
   readonly #listing: Errand;
@@ -71,6 +74,7 @@ export class Poller {
 
   constructor(context: SyncContext) {
     this.#context = context;
+    this.standby = new Standby(context);
     this.#receiving = new Errand(new Trouble(context, 'queue'));
     this.#listing = new Errand(new Trouble(context, 'listing'));
   }
@@ -100,7 +104,7 @@ export class Poller {
       // An ordered sync must see the whole backlog before it can know which file is the oldest.
       const mayStart = record.state === 'active' && (isCaughtUp || !sync.ordered);
       const { offers, isBusy } = mayStart
-        ? await offerRuns(this.#context, record)
+        ? await offerRuns(this.#context, record, this.standby)
         : { offers: [], isBusy: !isCaughtUp };
       const waitingFor = await reviewWaits(ledger, sync, isBusy);
       if (isCaughtUp) await reviewSilence(ledger, sync, record);
@@ -110,7 +114,7 @@ export class Poller {
       const hasEnded = record.state === 'active' && Date.now() > endsAt && !isBusy && !isListingDue(record);
       if (offers.length > 0 || channels.length > 0 || isOver || hasEnded)
         return { offers, loading: await loadingRuns(this.#context), channels, mark: present, waitingFor, hasEnded };
-      if (isCaughtUp) await sleep(isBusy ? LOOK_EVERY_MS : RECEIVE_EVERY_MS / 2, this.#bell.signal);
+      if (isCaughtUp) await sleep(isBusy ? LOOK_EVERY_MS : RECEIVE_EVERY_MS, this.#bell.signal);
     }
   }
 

@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
 import {
   makeTelemetryFilterString,
   NativeConnection,
@@ -10,6 +11,7 @@ import type { Logger } from 'pino';
 import { createActivities } from '../activities/index.ts';
 import { temporalTarget, temporalUnreachable } from '../client/temporal-target.ts';
 import type { Config } from '../config/config.ts';
+import { MOST_STANDING_BY } from '../runs/dispatch.ts';
 import { sleep } from '../waiting.ts';
 import { openEndpoints } from './endpoints.ts';
 import { openServices } from './services.ts';
@@ -40,6 +42,8 @@ export async function runWorker(
   stopping: AbortSignal,
   onReady?: () => void,
 ): Promise<void> {
+  // On a large host V8 lets garbage grow to four times the live heap, which takes a worker near 1 GB.
+  setFlagsFromString('--heap-growing-percent=60');
   const target = temporalTarget(config);
   Runtime.install({
     logger: temporalLogger(log),
@@ -62,7 +66,7 @@ export async function runWorker(
       activities: createActivities(services, stopping),
       // Each sync bounds its own files. With a slot for all of them, no poll or email ever waits behind a load.
       maxConcurrentActivityTaskExecutions: [...config.syncs.values()].reduce(
-        (slots, { maxFiles }) => slots + maxFiles + 4,
+        (slots, { maxFiles }) => slots + maxFiles + MOST_STANDING_BY + 4,
         4,
       ),
       // A frozen or unplugged worker's polls stay open, and each swallows one task until that times out.

@@ -21,7 +21,7 @@ const parquetOf = (a: string[], b: string[]) =>
   );
 const PARQUET = parquetOf(['x'], ['y']);
 const latin1 = (text: string) => Buffer.from(text, 'latin1');
-const noise = Array.from({ length: 20_000 }, () => randomBytes(750).toString('base64'));
+const noise = Array.from({ length: 40_000 }, () => randomBytes(750).toString('base64'));
 const LARGE = `a,b\n${noise.map((text, at) => `${at},${text}\n`).join('')}`;
 
 describe('format', () => {

@@ -203,7 +203,7 @@ describe('files written by DuckDB', () => {
 
   test('only the wanted columns are fetched', async ({ skip }) => {
     skip(...NO_DUCKDB);
-    const query = 'select i id, repeat(md5(i::text), 10) filler from range(100000) t(i)';
+    const query = 'select i id, repeat(md5(i::text), 20) filler from range(100000) t(i)';
     const bytes = bytesOf(written(query, 'compression uncompressed, row_group_size 20480'));
     expect((await read(bytes, { wants: (column) => column === 'id' })).rows.length).toBe(100_000);
     expect(bytes.reads.reduce((sum, [, length]) => sum + length, 0)).toBeLessThan(bytes.size / 5);

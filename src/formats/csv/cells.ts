@@ -1,6 +1,9 @@
 import { Parser } from 'csv-parse';
 import type { Dialect, Frame, OddCell } from './frame.ts';
 
+const LF = 10;
+const NO_CELLS: readonly OddCell[] = [];
+
 function respell(text: string, cell: OddCell): string {
   if (cell.kind === 'padded') return text.slice(cell.from, cell.to);
   if (cell.kind === 'null') return '""';
@@ -8,17 +11,24 @@ function respell(text: string, cell: OddCell): string {
   return `"${value.replaceAll('"', '""')}"`;
 }
 
-/** The row as csv-parse reads it rightly. Its own `trim` would also take the padding of unquoted cells, which is data. */
-function lineOf(text: string, { start, end, odd }: Frame): string {
-  let line = '';
-  let at = start;
-  if (odd) {
-    for (const cell of odd) {
-      line += text.slice(at, cell.start) + respell(text, cell);
+/**
+ * The rows as csv-parse reads them rightly, each ending in LF, in as few pieces as that allows.
+ * Its own `trim` would also take the padding of unquoted cells, which is data.
+ */
+function piecesOf(text: string, frames: readonly Frame[]): string[] {
+  const pieces: string[] = [];
+  let at = frames[0]?.start ?? 0;
+  frames.forEach(({ end, odd }, index) => {
+    for (const cell of odd ?? NO_CELLS) {
+      pieces.push(text.slice(at, cell.start), respell(text, cell));
       at = cell.end;
     }
-  }
-  return line + text.slice(at, end);
+    const next = frames[index + 1]?.start;
+    if (next === end + 1 && text.charCodeAt(end) === LF) return;
+    pieces.push(text.slice(at, end), '\n');
+    at = next ?? end;
+  });
+  return pieces;
 }
 
 type Cells = (string | null)[];
@@ -34,6 +44,7 @@ interface Engine {
 /** Splits and unescapes rows that have no flaw and are not blank. */
 export class CellParser {
   readonly #engine: Engine;
+  #scratch = Buffer.alloc(0);
 
   constructor({ delimiter, escape: style }: Dialect) {
     const parser = new Parser({
@@ -51,7 +62,7 @@ export class CellParser {
 
   cellsOf(text: string, frames: readonly Frame[]): Cells[] {
     const records: Cells[] = [];
-    const input = Buffer.from([...frames.map((frame) => lineOf(text, frame)), ''].join('\n'));
+    const input = this.#bytesOf(piecesOf(text, frames));
     const error = this.#engine.parse(
       input,
       true,
@@ -65,5 +76,14 @@ export class CellParser {
       if (odd) for (const { kind, index } of odd) if (kind === 'null') cells[index] = null;
     });
     return records;
+  }
+
+  /** Valid until the next call. New memory for each chunk would cost more than the copy. */
+  #bytesOf(pieces: readonly string[]): Buffer {
+    const most = pieces.reduce((sum, piece) => sum + 3 * piece.length, 0);
+    if (most > this.#scratch.length) this.#scratch = Buffer.allocUnsafe(most);
+    let length = 0;
+    for (const piece of pieces) length += this.#scratch.write(piece, length);
+    return this.#scratch.subarray(0, length);
   }
 }

@@ -4,7 +4,7 @@ import type { Value } from '../../rows/value.ts';
 import { refusal, rowTooLarge, TOO_DEEP } from '../limits.ts';
 import { type Span, type Splitter, textChunks } from '../text/chunks.ts';
 import type { Content, Sample } from '../text/content.ts';
-import { JsonScanner } from './scanner.ts';
+import { endOf, JsonScanner } from './scanner.ts';
 import { Shapes } from './shapes.ts';
 
 interface JsonSpan extends Span {
@@ -28,12 +28,6 @@ const BETWEEN_ROWS = /[ \t\r\n,\ufeff]*/y;
 /** What may follow an object on its line, before the line's end or another object. */
 const AFTER_ROW = /[ \t,]*/y;
 const LINE_END = /[\r\n]/g;
-
-function endOf(pattern: RegExp, text: string, from: number): number {
-  pattern.lastIndex = from;
-  pattern.test(text);
-  return pattern.lastIndex;
-}
 
 function lineEnd(text: string, from: number): number {
   LINE_END.lastIndex = from;

@@ -17,8 +17,16 @@ const END = -1;
 
 const LITERAL = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const WORD = /[\w.+-]*/y;
-const ESCAPE = /["\\/bfnrt]|u[\da-fA-F]{4}/y;
+const PLAIN_TEXT = /[ !#-[\]-\uffff]*/y;
+/** Bounded, because each repeat takes room on the regular expression's stack. */
+const ESCAPED_TEXT = /(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[ !#-[\]-\uffff]*){0,1000}/y;
 const LINE_BREAKS = /[\r\n][ \t\r\n]*/g;
+
+export function endOf(pattern: RegExp, text: string, from: number): number {
+  pattern.lastIndex = from;
+  pattern.test(text);
+  return pattern.lastIndex;
+}
 
 /** Checks JSON as strictly as JSON.parse does, but keeps numbers and nested values as their text. */
 export class JsonScanner {
@@ -93,24 +101,16 @@ export class JsonScanner {
 
   #string(): boolean {
     const text = this.#text;
-    this.#sawEscape = false;
-    let at = this.at + 1;
-    for (; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (code === QUOTE) {
-        this.at = at + 1;
-        return true;
-      }
-      if (code < SPACE) break;
-      if (code !== BACKSLASH) continue;
-      this.#sawEscape = true;
-      at++;
-      if (text.charCodeAt(at) === QUOTE) continue;
-      ESCAPE.lastIndex = at;
-      if (!ESCAPE.test(text)) return this.#failInWord(at);
+    let at = endOf(PLAIN_TEXT, text, this.at + 1);
+    this.#sawEscape = text.charCodeAt(at) === BACKSLASH;
+    while (text.charCodeAt(at) === BACKSLASH) {
+      const end = endOf(ESCAPED_TEXT, text, at);
+      if (end === at) return this.#failInWord(at + 1);
+      at = end;
     }
-    this.at = at;
-    return false;
+    const isClosed = text.charCodeAt(at) === QUOTE;
+    this.at = isClosed ? at + 1 : at;
+    return isClosed;
   }
 
   #literal(): boolean {

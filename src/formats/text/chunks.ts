@@ -114,16 +114,18 @@ export async function* textChunks<S extends Span>(
       }
       if (fault) throw fault;
 
-      let length = CHUNK_SIZE;
+      start = used;
       if (spans.length === 0) {
         if (window.last) return;
         const unfinished = text.length - used;
         if (unfinished > MAX_ROW_BYTES + CHUNK_SIZE) throw splitter.tooLong(text, row + 1);
         window.throwIfStuck();
         // Doubling keeps the time linear for a long row, which is scanned from its start each time.
-        length = Math.min(Math.max(length, unfinished * 2), MAX_ROW_BYTES + CHUNK_SIZE + 1);
+        start = await window.slide(
+          used,
+          Math.min(Math.max(CHUNK_SIZE, unfinished * 2), MAX_ROW_BYTES + CHUNK_SIZE + 1),
+        );
       }
-      start = await window.slide(used, length);
       splitter.at = start;
     }
   } finally {

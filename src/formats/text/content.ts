@@ -79,6 +79,6 @@ export async function openContent(bytes: Bytes, settings: FormatSettings): Promi
     seekable,
     shareAt: (offset: number): number => (seekable ? offset : used) / bytes.size,
     sample: (): Promise<Sample> => sampleOf(new TextWindow(decode(piecesFrom(0, 0), encoding))),
-    textFrom: (offset: number): TextWindow => new TextWindow(decode(piecesFrom(offset, 2), encoding)),
+    textFrom: (offset: number): TextWindow => new TextWindow(decode(piecesFrom(offset, 1), encoding)),
   };
 }

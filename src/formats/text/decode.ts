@@ -6,6 +6,8 @@ const MARKS = [
   { encoding: 'utf-16le', bytes: [0xff, 0xfe] },
   { encoding: 'utf-16be', bytes: [0xfe, 0xff] },
 ];
+const [LF, ZERO] = [0x0a, 0x30];
+const PIECE_BYTES = 2 * MB;
 const STRICT = { fatal: true, ignoreBOM: true };
 
 /** A byte order mark outranks the setting. */
@@ -23,13 +25,13 @@ export function wrongEncoding(encoding: string): Fault {
   });
 }
 
-/** The end of the last character below "0". No encoding uses those bytes inside a longer character. */
-function lastSafeCut(bytes: Uint8Array, bytesBefore: number, encoding: string): number {
+/** The end of the last character below `limit`. No encoding uses those below "0" inside a longer character. */
+function lastCut(bytes: Uint8Array, bytesBefore: number, encoding: string, limit: number): number {
   const width = encoding.startsWith('utf-16') ? 2 : 1;
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   for (let end = bytes.length - ((bytesBefore + bytes.length) % width); end >= width; end -= width) {
     const unit = width === 1 ? view.getUint8(end - 1) : view.getUint16(end - 2, encoding === 'utf-16le');
-    if (unit < 0x30) return end;
+    if (unit < limit) return end;
   }
   return 0;
 }
@@ -67,9 +69,9 @@ export async function* decode(input: AsyncIterable<Uint8Array>, encoding: string
   let held: Uint8Array[] = [];
   let heldLength = 0;
   for await (const range of input) {
-    for (let at = 0; at < range.length; at += MB) {
-      const bytes = range.subarray(at, at + MB);
-      const cut = lastSafeCut(bytes, heldLength, encoding);
+    for (let at = 0; at < range.length; at += PIECE_BYTES) {
+      const bytes = range.subarray(at, at + PIECE_BYTES);
+      const cut = lastCut(bytes, heldLength, encoding, LF + 1) || lastCut(bytes, heldLength, encoding, ZERO);
       if (cut > 0) {
         yield* decodePiece(Buffer.concat([...held, bytes.subarray(0, cut)]), encoding, false);
         held = [];

@@ -14,7 +14,8 @@ export class TextWindow {
   async slide(used: number, length: number): Promise<number> {
     if (this.text.length - used >= length || this.last || this.#failure) return used;
     const rest = this.text.slice(used);
-    const parts = [rest];
+    // A piece mostly ends where a row does, and is then used without a copy.
+    const parts = rest === '' ? [] : [rest];
     try {
       for (let have = rest.length; have < length && !this.last; ) {
         const piece = await this.#pieces.next();

@@ -54,10 +54,12 @@ const OPERATORS = new Set([
 /** Finds what Braze would refuse, and above all what it would cut or drop while answering "success". */
 export function checkAttributes(payload: Payload): Problem | undefined {
   let count = 0;
-  for (const name of Object.keys(payload.value)) {
+  const { value } = payload;
+  // V8 reads the members in a for-in loop by their place, without looking their names up.
+  for (const name in value) {
     if (CONTROL_KEYS.has(name)) continue;
     count += 1;
-    const problem = STRUCTURED_FIELDS.has(name) ? undefined : checkAttribute(payload, name);
+    const problem = STRUCTURED_FIELDS.has(name) ? undefined : checkAttribute(payload, name, value[name]);
     if (problem) return { code: problem.code, message: `The attribute ${quoted(name)} ${problem.message}` };
   }
   if (count > MAX_ATTRIBUTES) {
@@ -67,11 +69,10 @@ export function checkAttributes(payload: Payload): Problem | undefined {
   return breach(profileRules, payload.value, 'invalid_attribute');
 }
 
-function checkAttribute(payload: Payload, name: string): Problem | undefined {
+function checkAttribute(payload: Payload, name: string, value: unknown): Problem | undefined {
   if (name === '' || exceedsLength(name, MAX_LENGTH)) {
     return { code: 'invalid_key', message: `needs a name of 1 to ${MAX_LENGTH} characters. Rename it.` };
   }
-  const value = payload.value[name];
   if (value === null) return undefined;
   if (typeof value === 'object' && partExceedsBytes(payload, value, MAX_NESTED_BYTES)) {
     return { code: 'value_too_large', message: 'is over 100 KB, so Braze would drop it. Make it smaller.' };

@@ -44,7 +44,8 @@ export function isObject(value: unknown): value is JsonObject {
 }
 
 function isDeeperThan(value: object, levels: number): boolean {
-  for (const child of Object.values(value)) {
+  for (const key in value) {
+    const child: unknown = value[key as never];
     if (typeof child === 'object' && child !== null && (levels === 0 || isDeeperThan(child, levels - 1))) return true;
   }
   return false;
