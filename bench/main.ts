@@ -4,7 +4,7 @@ import type { Case } from './case.ts';
 import { commands, listing, memory } from './cases/footprint.ts';
 import { changesOnly, files, rateLimited, snowflake } from './cases/http.ts';
 import { table } from './cases/postgres.ts';
-import { latency, manyFiles } from './cases/small-files.ts';
+import { idle, latency, manyFiles } from './cases/small-files.ts';
 import { Stage } from './stage.ts';
 
 const MILLION = 1_000_000;
@@ -21,6 +21,7 @@ const CASES: Record<string, Case> = {
   upsert: table('upsert'),
   'many-files': manyFiles,
   latency,
+  idle,
   memory,
   commands,
   events: files({ shape: 'event', rows: 500_000, to: 'events' }),
