@@ -4,6 +4,9 @@ export interface Problem {
   readonly message: string;
 }
 
+/** A Problem as a pair, to be spread into a Fault. */
+export type Diagnosis = readonly [code: string, message: string];
+
 /** `fail` ends the run, because trying again cannot help. `wait` passes, by itself or once someone mends it. */
 export type FaultKind = 'fail' | 'wait';
 

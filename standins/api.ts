@@ -27,7 +27,7 @@ export type Interception = (Reply | { readonly connection: 'hang' | 'reset' }) &
 export type Intercept = (request: ApiRequest) => Interception | undefined | Promise<Interception | undefined>;
 
 /** What a test can change while the server runs. */
-export interface Script {
+interface Script {
   readonly intercept: Intercept | undefined;
   readonly latencyMs: number;
 }

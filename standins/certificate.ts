@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { getCACertificates, setDefaultCACertificates } from 'node:tls';
 import { generate } from 'selfsigned';
 
-export interface Certificate {
+interface Certificate {
   readonly cert: string;
   readonly key: string;
   /** Give this to child processes as NODE_EXTRA_CA_CERTS. */

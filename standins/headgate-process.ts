@@ -5,13 +5,13 @@ import { setTimeout } from 'node:timers/promises';
 
 const MAIN = join(import.meta.dirname, '..', 'dist', 'cli', 'main.js');
 
-export interface Exit {
+interface Exit {
   readonly status: number | null;
   readonly stdout: string;
   readonly stderr: string;
 }
 
-export interface ProcessOptions {
+interface ProcessOptions {
   readonly cwd: string;
   readonly env?: Readonly<Record<string, string | undefined>>;
 }

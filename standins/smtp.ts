@@ -3,7 +3,7 @@ import type { AddressInfo } from 'node:net';
 import { type ParsedMail, simpleParser } from 'mailparser';
 import { SMTPServer } from 'smtp-server';
 
-export interface Mail extends ParsedMail {
+interface Mail extends ParsedMail {
   /** From the envelope: who really gets it, whatever the headers say. */
   readonly recipients: string[];
 }

@@ -4,7 +4,7 @@ import { json } from 'node:stream/consumers';
 import { listenOnLoopback } from './listen.ts';
 
 /** A Slack incoming webhook. */
-export interface Webhook {
+interface Webhook {
   readonly url: string;
   /** The `text` of each message that it took. */
   readonly texts: string[];

@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ApiRequest, type Interception, refusal } from '../../standins/api.ts';
 import type { HeadgateProcess } from '../../standins/headgate-process.ts';
 import type { Link } from '../../standins/link.ts';
-import type { Stage } from '../stage.ts';
+import type { Sandbox } from '../sandbox.ts';
 import type { Dice } from './dice.ts';
 import type { Sent, Tally } from './tally.ts';
 
 /** All that a mishap can reach. */
 export interface Scene {
-  readonly stage: Stage;
+  readonly sandbox: Sandbox;
   readonly workers: HeadgateProcess[];
   readonly ledger: Link;
   readonly tally: Tally;
@@ -43,9 +43,9 @@ export function interceptor(scene: Scene, dice: Dice): (request: ApiRequest) => 
   };
 }
 
-async function replaceWorker({ stage, workers }: Scene, index: number, signal: NodeJS.Signals): Promise<void> {
+async function replaceWorker({ sandbox, workers }: Scene, index: number, signal: NodeJS.Signals): Promise<void> {
   await workers[index]?.end(signal);
-  workers[index] = await stage.startWorker();
+  workers[index] = await sandbox.startWorker();
 }
 
 function brazeAnswers(outage: Interception): (scene: Scene) => Promise<void> {
@@ -72,7 +72,7 @@ export const MISHAPS: Readonly<Record<string, (scene: Scene) => Promise<void>>> 
     await sleep(FREEZE_MS);
     child.kill('SIGCONT');
   },
-  temporal: ({ stage }) => stage.restartTemporal(() => sleep(OUTAGE_MS)),
+  temporal: ({ sandbox }) => sandbox.restartTemporal(() => sleep(OUTAGE_MS)),
   async ledger({ ledger, tally }: Scene): Promise<void> {
     // An attempt that is cancelled now cannot store its progress.
     tally.noteCrash();
@@ -80,10 +80,10 @@ export const MISHAPS: Readonly<Record<string, (scene: Scene) => Promise<void>>> 
     await sleep(OUTAGE_MS);
     await ledger.mend();
   },
-  async azure({ stage }: Scene): Promise<void> {
-    stage.guard.setOutage('cut');
+  async azure({ sandbox }: Scene): Promise<void> {
+    sandbox.guard.setOutage('cut');
     await sleep(OUTAGE_MS);
-    stage.guard.setOutage(undefined);
+    sandbox.guard.setOutage(undefined);
   },
   reset: brazeAnswers({ connection: 'reset', applied: true }),
   429: brazeAnswers(RATE_LIMITED),

@@ -4,7 +4,7 @@ import { pollUntil } from '../../src/waiting.ts';
 import type { Demo } from './demo.ts';
 import { brazeArrivals, expectSame, heading, lines, say, showArrivals, showRun } from './show.ts';
 
-interface Sample {
+interface Example {
   readonly sync: string;
   readonly name: string;
   readonly bytes: Uint8Array;
@@ -15,7 +15,7 @@ interface Sample {
 const TIME = '2026-04-03T09:30:00Z';
 const PURCHASE = { external_id: '007', product_id: 'kettle', currency: 'EUR', price: 39.5, time: TIME };
 
-const SAMPLES: readonly Sample[] = [
+const SAMPLES: readonly Example[] = [
   {
     sync: 'attributes',
     name: 'people.csv',
@@ -63,7 +63,7 @@ const SAMPLES: readonly Sample[] = [
   },
 ];
 
-const BAD_ROWS: Sample = {
+const BAD_ROWS: Example = {
   sync: 'attributes',
   name: 'bad-rows.csv',
   bytes: lines('EXTERNAL_ID,PAYLOAD', ',"{""tier"":""gold""}"', '009,"{""tier"":""bronze""}"', '010,tier=gold'),
@@ -71,7 +71,7 @@ const BAD_ROWS: Sample = {
   rejected: 2,
 };
 
-async function showSample(demo: Demo, { sync, name, bytes, arrives, rejected = 0 }: Sample): Promise<void> {
+async function showSample(demo: Demo, { sync, name, bytes, arrives, rejected = 0 }: Example): Promise<void> {
   const arrived = await brazeArrivals(demo, async () => {
     const run = await demo.load(sync, name, bytes, demo.deadline());
     await showRun(demo, run);
@@ -80,7 +80,7 @@ async function showSample(demo: Demo, { sync, name, bytes, arrives, rejected = 0
   showArrivals(arrived, arrives);
 }
 
-async function showEmail({ stage: { smtp }, deadline }: Demo): Promise<void> {
+async function showEmail({ sandbox: { smtp }, deadline }: Demo): Promise<void> {
   const mail = await pollUntil(async () => smtp.mail[0], 100, deadline());
   if (!mail) throw new Error('No email told of the rejected rows.');
   const { recipients, subject, text = '' } = mail;

@@ -5,14 +5,14 @@ import { type HclCdp, startHclCdp } from '../../standins/hcl-cdp/index.ts';
 import { freePort } from '../../standins/listen.ts';
 import { startPostgres } from '../../standins/postgres.ts';
 import { type Snowflake, startSnowflake } from '../../standins/snowflake/index.ts';
-import { CONTAINER, openStage, type Stage } from '../stage.ts';
+import { CONTAINER, openSandbox, type Sandbox } from '../sandbox.ts';
 import { CANVAS, CATALOG, POSTGRES_SYNCS, SYNCS, type Syncs } from './syncs.ts';
 
 const STEP_TIMEOUT_MS = 120_000;
 
 /** A worker and all that its syncs talk to. */
 export interface Demo {
-  readonly stage: Stage;
+  readonly sandbox: Sandbox;
   readonly headgate: Headgate;
   readonly cdp: HclCdp;
   readonly snowflake: Snowflake;
@@ -33,15 +33,15 @@ export async function openDemo(cleanup: AsyncDisposableStack, interrupted: Abort
     interrupted.throwIfAborted();
     return part;
   };
-  const stage = await openStage(cleanup, { uiPort: await freePort() });
-  stage.braze.addCatalog(CATALOG, { name: 'string', price: 'number' });
-  stage.braze.canvases.set(CANVAS, 'active');
+  const sandbox = await openSandbox(cleanup, { uiPort: await freePort() });
+  sandbox.braze.addCatalog(CATALOG, { name: 'string', price: 'number' });
+  sandbox.braze.canvases.set(CANVAS, 'active');
   const cdp = kept(await startHclCdp());
   const snowflake = kept(await startSnowflake());
   const database = findOnPath('initdb') ? { url: kept(await startPostgres()).url, hashSalt: randomUUID() } : undefined;
 
   const syncs: Syncs = { ...SYNCS, ...(database && POSTGRES_SYNCS) };
-  const headgate = await stage.configure({
+  const headgate = await sandbox.configure({
     sources: { warehouse: snowflake.connection },
     destinations: {
       cdp: { type: 'hcl-cdp', url: cdp.url, apiKey: cdp.apiKey, passKey: cdp.passKey },
@@ -50,12 +50,12 @@ export async function openDemo(cleanup: AsyncDisposableStack, interrupted: Abort
     syncs,
   });
   const fileSyncs = Object.keys(syncs).filter((name) => syncs[name]?.from.folder);
-  for (const { from } of Object.values(syncs)) if (from.queue) await stage.azurite.queues.createQueue(from.queue);
-  await stage.startWorker();
+  for (const { from } of Object.values(syncs)) if (from.queue) await sandbox.azurite.queues.createQueue(from.queue);
+  await sandbox.startWorker();
   interrupted.throwIfAborted();
 
   return {
-    stage,
+    sandbox,
     headgate,
     cdp,
     snowflake,
@@ -65,7 +65,7 @@ export async function openDemo(cleanup: AsyncDisposableStack, interrupted: Abort
     deadline: (): AbortSignal => AbortSignal.any([interrupted, AbortSignal.timeout(STEP_TIMEOUT_MS)]),
     async load(sync: string, file: string, bytesOrPath: Uint8Array | string, signal: AbortSignal): Promise<RunReport> {
       const { folder, queue } = syncs[sync]?.from ?? {};
-      const { name, eTag } = await stage.grid.upload(CONTAINER, `${folder}${file}`, bytesOrPath, queue);
+      const { name, eTag } = await sandbox.grid.upload(CONTAINER, `${folder}${file}`, bytesOrPath, queue);
       // As `headgate run` does, to spare the wait for the schedule's next turn.
       if (!queue) await headgate.run(sync);
       return headgate.waitForFile(sync, { name, etag: eTag }, { signal });

@@ -31,7 +31,7 @@ Your turn
     ${demo.fileSyncs.join(', ')}
   A CSV for attributes needs the columns EXTERNAL_ID and PAYLOAD, and one for clicks user_id and event.
   Or use the CLI from another terminal:
-    alias headgate='scripts/with-tools node dist/cli/main.js --config ${join(demo.stage.folder, 'headgate.yaml')}'
+    alias headgate='scripts/with-tools node dist/cli/main.js --config ${join(demo.sandbox.folder, 'headgate.yaml')}'
     headgate status
     headgate rejects attributes
 
@@ -46,7 +46,7 @@ try {
   // Ctrl-C ends the worker too, so a step that waits for its answer is left behind.
   await Promise.race([tour(demo), aborted(interruption.signal, demo)]);
   interruption.signal.throwIfAborted();
-  console.log(`\nEverything arrived as expected. Temporal UI: ${demo.stage.temporalUiUrl}`);
+  console.log(`\nEverything arrived as expected. Temporal UI: ${demo.sandbox.temporalUiUrl}`);
   if (!once) await handOver(demo);
 } catch (error) {
   const isInterrupted = interruption.signal.aborted;

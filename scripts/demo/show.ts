@@ -43,10 +43,10 @@ export function showArrivals(arrived: readonly object[], expected: readonly obje
 }
 
 /** What Braze accepts while `step` runs. */
-export async function brazeArrivals({ stage }: Demo, step: () => Promise<void>): Promise<object[]> {
+export async function brazeArrivals({ sandbox }: Demo, step: () => Promise<void>): Promise<object[]> {
   const arrived: object[] = [];
-  stage.braze.onApplied = ({ object }): void => void arrived.push(object);
+  sandbox.braze.onApplied = ({ object }): void => void arrived.push(object);
   await step();
-  stage.braze.onApplied = undefined;
+  sandbox.braze.onApplied = undefined;
   return arrived;
 }

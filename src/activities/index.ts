@@ -8,13 +8,13 @@ import type { RunStatus } from '../ledger/tables.ts';
 import type { Channel } from '../notify/channel.ts';
 import { noticeOfWait, WAIT_IS_OVER } from '../notify/notice.ts';
 import { sendOutbox } from '../notify/outbox.ts';
+import type { Heartbeat } from '../runs/heartbeat.ts';
 import { deleteMessages } from '../runs/intake.ts';
 import { load } from '../runs/load.ts';
 import { takeScheduledTurn } from '../runs/look.ts';
 import type { PollRequest, Work } from '../runs/poller.ts';
 import { type LedgerMark, requireLedger } from '../runs/registration.ts';
 import { type RunReport, reportOf } from '../runs/report.ts';
-import type { Stages } from '../runs/stages.ts';
 import { activate, deactivate, register, type StateChange } from '../runs/state.ts';
 import type { Services } from '../workers/services.ts';
 import type { Alerted, FileInput, Obstacle } from '../workflows/contract.ts';
@@ -51,7 +51,7 @@ export function createActivities(services: Services, stopping: AbortSignal): Act
       before = await services.sync(before.sync).poller.standby.awaitTurn(before, supervisor.cancelled);
     }
     if (before?.status !== 'running') return before ? reportOf(before) : null;
-    const reached = (Context.current().info.heartbeatDetails as Stages | undefined)?.push;
+    const reached = (Context.current().info.heartbeatDetails as Heartbeat | undefined)?.push;
     // The ledger was restored under this run. Back in the queue, it waits for the sync, which notices that too.
     if (reached && rowsRead(reached) > rowsRead(before.progress)) {
       await ledger.runs.requeue(id, ['running']);

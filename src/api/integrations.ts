@@ -5,7 +5,7 @@ import type { RunStatus } from '../ledger/tables.ts';
 import { isoTime } from '../runs/report.ts';
 
 /** A run as Braze's CDI API shows one. */
-export interface Job {
+interface Job {
   readonly job_status: string;
   readonly sync_start_time: string | null;
   readonly sync_finish_time: string | null;

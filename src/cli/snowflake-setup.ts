@@ -17,7 +17,7 @@ import { type Access, accessSql, createKeyFile } from '../sources/snowflake/setu
 import type { GlobalOptions } from './command.ts';
 import { Output } from './output.ts';
 
-interface SetupOptions extends GlobalOptions {
+interface SnowflakeSetupOptions extends GlobalOptions {
   readonly key?: string;
   readonly user?: string;
   readonly role?: string;
@@ -53,7 +53,10 @@ function read<T>(option: string, schema: z.ZodType<T>, text: string): T {
   return data;
 }
 
-function accessOf({ user, role, warehouse, table = [] }: SetupOptions, configured: Configured | undefined): Access {
+function accessOf(
+  { user, role, warehouse, table = [] }: SnowflakeSetupOptions,
+  configured: Configured | undefined,
+): Access {
   const { connection, selections = [] } = configured ?? {};
   const tables = [
     ...selections.flatMap((selection) => (selection.table ? [selection.table] : [])),
@@ -77,7 +80,7 @@ function keySettingsOf(path: string | undefined, configured: Configured | undefi
 }
 
 /** Stdout gets the SQL alone, so that it can be piped. */
-export async function setUpSnowflake(source: string | undefined, options: SetupOptions): Promise<void> {
+export async function setUpSnowflake(source: string | undefined, options: SnowflakeSetupOptions): Promise<void> {
   const output = new Output(options.json ?? false);
   const configured = configuredSource(source, options.config);
   const access = accessOf(options, configured);

@@ -4,7 +4,7 @@ import { inPieces } from '../ledger/store.ts';
 import { isUnsettled, sameVersion } from '../runs/listing.ts';
 import { isOlderThanSync } from '../runs/registration.ts';
 import { passOn, queueVersions } from '../runs/versions.ts';
-import { allPages, type FileSource, type Page, type StoredFile } from '../sources/source.ts';
+import { allPages, type FileSource, type ListingPage, type StoredFile } from '../sources/source.ts';
 import type { Backfill, BackfillOptions } from './backfill.ts';
 import { requireConsent, risksOf } from './consent.ts';
 
@@ -59,7 +59,7 @@ export async function backfillFiles(
   const { since, until, reload = false, dryRun } = options;
   const { name } = sync;
   const record = await ledger.syncs.get(name);
-  const isWanted = (file: StoredFile, page: Page): boolean => {
+  const isWanted = (file: StoredFile, page: ListingPage): boolean => {
     if (file.incomplete || file.modifiedAt < Number(since ?? 0) || (until && file.modifiedAt >= Number(until)))
       return false;
     // A newer file that may still be being written is left to its event, or to the next listing.

@@ -12,7 +12,7 @@ export interface Consent {
 }
 
 /** Rows that are about to be sent late, or again. */
-export interface LateRows {
+interface Resend {
   /** The time of the oldest file that they come from. */
   readonly modifiedAt: number;
   /** That file's run, if it has one. */
@@ -24,14 +24,14 @@ export interface LateRows {
 }
 
 /** `runs` must not be empty. */
-export function oldestOf(runs: readonly Run[]): Pick<LateRows, 'modifiedAt' | 'run'> {
+export function oldestOf(runs: readonly Run[]): Pick<Resend, 'modifiedAt' | 'run'> {
   const [{ modifiedAt, id }] = runs.toSorted((a, b) => a.modifiedAt - b.modifiedAt || a.id.localeCompare(b.id)) as [
     Run,
   ];
   return { modifiedAt, run: id };
 }
 
-export async function risksOf(ledger: Ledger, { name, traits }: Sync, rows: LateRows): Promise<string[]> {
+export async function risksOf(ledger: Ledger, { name, traits }: Sync, rows: Resend): Promise<string[]> {
   const isOld =
     traits.orderMatters &&
     (rows.areOvertaken || (await ledger.runs.startedAnyNewerThan(name, rows.modifiedAt, rows.run)));

@@ -25,7 +25,7 @@ export async function untilIdle(ledger: Ledger, name: string): Promise<void> {
 
 /** The refusal to go on, if the sync's schedule has ended. */
 export async function scheduleEnded({ name, schedule }: Sync, beganAt: number): Promise<UsageError | undefined> {
-  const endsAt = schedule && (await import('./schedules.ts')).endOf(schedule, beganAt);
+  const endsAt = schedule && (await import('./schedules.ts')).scheduleEnd(schedule, beganAt);
   if (endsAt === undefined || endsAt >= Date.now()) return undefined;
   return new UsageError(
     `The schedule of ${name} ended at ${new Date(endsAt).toISOString()}. Change its \`until\` or \`for\`, then run \`headgate start ${name}\`.`,

@@ -14,7 +14,7 @@ import { ResultTable } from '../runs/result-table.ts';
 import type { Source } from '../sources/connectors.ts';
 import { allPages, type StoredFile } from '../sources/source.ts';
 import type { BackfillOptions } from './backfill.ts';
-import { planOf } from './sample.ts';
+import { planFor } from './sample.ts';
 import type { Session } from './session.ts';
 
 export type PrimeOptions = Pick<BackfillOptions, 'since' | 'until'>;
@@ -62,7 +62,7 @@ export async function prime(session: Session, name: string, options: PrimeOption
   await withConnected(sync, async ({ source, ...ends }) => {
     const comparer = ends.comparer as Comparer;
     for (const content of await contentsOf(sync, source, owed, options)) {
-      const preparation = await Preparation.open(content, await planOf(sync, content, fieldsPlanOf(sync, false)));
+      const preparation = await Preparation.open(content, await planFor(sync, content, fieldsPlanOf(sync, false)));
       for await (const chunk of preparation.read(START, CHUNK_ROWS)) {
         const prepared = preparation.prepare(chunk);
         await ledger.transaction(async (tx) => {

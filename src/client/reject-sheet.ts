@@ -13,7 +13,7 @@ import { BYTE_ORDER_MARK, csvLine, guard, unguard } from './spreadsheet.ts';
 type Cells = Pick<Row, 'columns' | 'cells'>;
 
 /** A line of a sheet that a user has mended: which reject it was, and its data cells as text. */
-export interface SheetRow extends RejectKey {
+interface SheetRow extends RejectKey {
   readonly texts: ReadonlyMap<string, string>;
 }
 

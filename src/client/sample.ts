@@ -20,7 +20,7 @@ export interface SampleOptions {
 }
 
 /** Content to look at without sending it, and the plan that a run would have for it. */
-export interface Sample extends AsyncDisposable {
+interface Sample extends AsyncDisposable {
   readonly content: Content;
   readonly plan: PreparePlan;
 }
@@ -109,7 +109,7 @@ async function encoderPlanOf(
   }
 }
 
-export async function planOf(
+export async function planFor(
   sync: Sync,
   content: Content,
   fields: FieldsPlan,
@@ -133,6 +133,6 @@ export async function openSample(
           ? error
           : new UsageError(`${file} is not a local file, and cannot be read as a blob: ${messageOf(error)}`);
       });
-  const plan = await planOf(sync, content, fieldsPlanOrUnsalted(sync, onNote), onNote);
+  const plan = await planFor(sync, content, fieldsPlanOrUnsalted(sync, onNote), onNote);
   return Object.assign(resources.move(), { content, plan });
 }

@@ -1,16 +1,16 @@
 import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError, type ScheduleSpec } from '@temporalio/client';
-import type { Schedule } from '../config/schema.ts';
+import type { SyncSchedule } from '../config/schema.ts';
 import { UsageError } from '../fault.ts';
 import type { SyncState } from '../ledger/tables.ts';
 import { SCHEDULED_WORKFLOW, syncWorkflowId } from '../workflows/contract.ts';
 
-export function endOf({ until, for: lasts }: Schedule, beganAt: number): number | undefined {
+export function scheduleEnd({ until, for: lasts }: SyncSchedule, beganAt: number): number | undefined {
   return until ?? (lasts === undefined ? undefined : beganAt + lasts);
 }
 
-function specOf(schedule: Schedule, beganAt: number): ScheduleSpec {
+function specOf(schedule: SyncSchedule, beganAt: number): ScheduleSpec {
   const { every, cron, timezone } = schedule;
-  const endAt = endOf(schedule, beganAt);
+  const endAt = scheduleEnd(schedule, beganAt);
   return {
     ...(cron ? { cronExpressions: [cron], timezone } : { intervals: [{ every: every as number }] }),
     ...(endAt !== undefined && { endAt: new Date(endAt) }),
@@ -34,7 +34,7 @@ export class Schedules {
   }
 
   /** Creates or updates the sync's schedule, or removes it if the sync no longer has one. */
-  async apply(sync: string, schedule: Schedule | undefined, beganAt: number): Promise<void> {
+  async apply(sync: string, schedule: SyncSchedule | undefined, beganAt: number): Promise<void> {
     if (!schedule) return this.follow(sync, 'stopped');
     if (await this.#create(sync, schedule, beganAt)) return;
     await this.#client.schedule
@@ -43,9 +43,9 @@ export class Schedules {
   }
 
   /** Keeps a schedule that exists, since `start` may have set it from a newer config than this worker's. Returns its end. */
-  async ensure(sync: string, schedule: Schedule | undefined, beganAt: number): Promise<number | undefined> {
+  async ensure(sync: string, schedule: SyncSchedule | undefined, beganAt: number): Promise<number | undefined> {
     if (!schedule) return undefined;
-    if (await this.#create(sync, schedule, beganAt)) return endOf(schedule, beganAt);
+    if (await this.#create(sync, schedule, beganAt)) return scheduleEnd(schedule, beganAt);
     const handle = this.#client.schedule.getHandle(syncWorkflowId(sync));
     const { spec, state } = await handle.describe();
     if (state.paused) await handle.unpause();
@@ -69,7 +69,7 @@ export class Schedules {
   }
 
   /** Says whether it was missing. */
-  async #create(sync: string, schedule: Schedule, beganAt: number): Promise<boolean> {
+  async #create(sync: string, schedule: SyncSchedule, beganAt: number): Promise<boolean> {
     const created = this.#client.schedule.create({
       scheduleId: syncWorkflowId(sync),
       spec: specOf(schedule, beganAt),

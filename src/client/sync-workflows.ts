@@ -22,7 +22,7 @@ import { hasSearchAttributes } from './search-attributes.ts';
 import { type TemporalTarget, temporalTarget, temporalUnreachable } from './temporal-target.ts';
 
 /** The latest workflow of a sync. */
-export type WorkflowView =
+type WorkflowView =
   | { readonly phase: 'none' }
   | { readonly phase: 'failed'; readonly reason: string }
   | { readonly phase: 'completed'; readonly status: SyncWorkflowStatus }

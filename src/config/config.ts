@@ -8,7 +8,7 @@ import { isPostgresUrl } from '../ledger/location.ts';
 import { SOURCES, type SourceType } from '../sources/connectors.ts';
 import { type Place, rivalry } from '../sources/place.ts';
 import { interpolate } from './environment.ts';
-import { type Deferred, notOneOf, Reader } from './reader.ts';
+import { ConfigReader, type Deferred, notOneOf } from './reader.ts';
 import {
   apiSchema,
   destinationSchema,
@@ -66,7 +66,7 @@ function readYaml(file: string): unknown {
 }
 
 function readType<T extends string>(
-  reader: Reader,
+  reader: ConfigReader,
   path: string[],
   entry: Mapping,
   types: Record<T, unknown>,
@@ -74,7 +74,7 @@ function readType<T extends string>(
   return reader.read([...path, 'type'], entry.type, z.enum(Object.keys(types) as T[])) as T | undefined;
 }
 
-function readSource(reader: Reader, folder: string, name: string, entry: Mapping): SourceEntry | undefined {
+function readSource(reader: ConfigReader, folder: string, name: string, entry: Mapping): SourceEntry | undefined {
   const path = ['sources', name];
   const type = readType<SourceType>(reader, path, entry, SOURCES);
   if (!type) return undefined;
@@ -82,7 +82,7 @@ function readSource(reader: Reader, folder: string, name: string, entry: Mapping
   return { name, type, folder, connection, setting: (key) => reader.defer([...path, key], entry[key])() };
 }
 
-function readDestination(reader: Reader, name: string, entry: Mapping): DestinationEntry | undefined {
+function readDestination(reader: ConfigReader, name: string, entry: Mapping): DestinationEntry | undefined {
   const path = ['destinations', name];
   const type = readType<DestinationType>(reader, path, entry, DESTINATIONS);
   if (!type) return undefined;
@@ -98,7 +98,7 @@ export function placeOf({ source, selection }: Sync): Place {
   return SOURCES[source.type].place(source.connection(), selection);
 }
 
-function refuseRivals(reader: Reader, syncs: readonly Sync[]): void {
+function refuseRivals(reader: ConfigReader, syncs: readonly Sync[]): void {
   const placed = syncs.filter(({ source }) => reader.isSet(['sources', source.name]));
   placed.forEach((sync, index) => {
     for (const earlier of placed.slice(0, index)) {
@@ -116,7 +116,7 @@ function mapValues<T>(entries: Record<string, Mapping>, read: (name: string, ent
 export function loadConfig(file = 'headgate.yaml'): Config {
   const folder = dirname(resolve(file));
   const { document, unset } = interpolate(readYaml(file), folder);
-  const reader: Reader = new Reader(file, unset);
+  const reader: ConfigReader = new ConfigReader(file, unset);
   reader.requireSet(['syncs'], (path) => path.slice(2).join('.') === 'notify.webhook');
   reader.requireSet(['keepRejects']);
   const top = reader.readEach([], document, fileSchema) as z.output<typeof fileSchema>;

@@ -1,7 +1,7 @@
 import { type FormatSettings, formatSettings } from '../formats/settings.ts';
 import type { SourceConnector } from '../sources/connectors.ts';
 import type { Path } from './environment.ts';
-import type { Reader } from './reader.ts';
+import type { ConfigReader } from './reader.ts';
 import { filesSchema, fromSchema, querySchema } from './schema.ts';
 
 /** A sync's `from`, with every default applied. Durations are milliseconds. */
@@ -22,7 +22,7 @@ const LIST_EVERY_MS = 3_600_000;
 const SETTLE_MS = 60_000;
 
 export function readFrom(
-  reader: Reader,
+  reader: ConfigReader,
   path: Path,
   value: Record<string, unknown>,
   connector: SourceConnector,

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Channel } from '../notify/channel.ts';
 import type { Path } from './environment.ts';
-import type { Deferred, Reader } from './reader.ts';
+import type { ConfigReader, Deferred } from './reader.ts';
 import { type notifySchema, webhookUrl } from './schema.ts';
 
 type Written = z.output<typeof notifySchema>;
@@ -12,7 +12,7 @@ export interface Notify extends Omit<Written, 'webhook'> {
   readonly channels: readonly Channel[];
 }
 
-export function readNotify(reader: Reader, syncPath: Path, { webhook, ...written }: Written): Notify {
+export function readNotify(reader: ConfigReader, syncPath: Path, { webhook, ...written }: Written): Notify {
   const path = [...syncPath, 'notify', 'webhook'];
   const channels: Channel[] = [];
   if (written.emails.length > 0) channels.push('mail');

@@ -27,7 +27,7 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** Validates the parts of one config file, and collects every mistake so that they are reported together. */
-export class Reader {
+export class ConfigReader {
   readonly #file: string;
   readonly #unset: readonly Unset[];
   readonly #mistakes: Unset[] = [];

@@ -110,7 +110,7 @@ const scheduleSchema = z
   .refine(({ cron, timezone }) => cron || !timezone, { path: ['timezone'], error: 'applies only with cron' })
   .refine(({ until, for: lasts }) => until === undefined || lasts === undefined, 'takes only one of until and for');
 
-export type Schedule = z.output<typeof scheduleSchema>;
+export type SyncSchedule = z.output<typeof scheduleSchema>;
 
 export const syncSchema = z.strictObject({
   from: z.looseObject({ source: text }),

@@ -5,8 +5,8 @@ import type { Fields } from '../prepare/field-settings.ts';
 import { SOURCES, type SourceType } from '../sources/connectors.ts';
 import { type From, readFrom } from './from.ts';
 import { type Notify, readNotify } from './notify.ts';
-import { type Deferred, notOneOf, type Reader } from './reader.ts';
-import { type Schedule, syncSchema, type Threshold, toSchema } from './schema.ts';
+import { type ConfigReader, type Deferred, notOneOf } from './reader.ts';
+import { type SyncSchedule, syncSchema, type Threshold, toSchema } from './schema.ts';
 
 export interface SourceEntry {
   readonly name: string;
@@ -29,7 +29,7 @@ export interface DestinationEntry {
 export interface Sync extends From {
   readonly name: string;
   readonly source: SourceEntry;
-  readonly schedule: Schedule | undefined;
+  readonly schedule: SyncSchedule | undefined;
   readonly fields: Fields;
   readonly destination: DestinationEntry;
   /** The destination's own keys under `to`. */
@@ -46,7 +46,7 @@ export interface Sync extends From {
   readonly integrationId: string;
 }
 
-export interface Entries {
+interface Entries {
   /** An entry that is there but wrong is `undefined`. */
   readonly sources: ReadonlyMap<string, SourceEntry | undefined>;
   readonly destinations: ReadonlyMap<string, DestinationEntry | undefined>;
@@ -60,7 +60,7 @@ function uuidOf(name: string): string {
   return hash('sha256', name).replace(/(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
 }
 
-export function readSync(reader: Reader, name: string, value: unknown, entries: Entries): Sync | undefined {
+export function readSync(reader: ConfigReader, name: string, value: unknown, entries: Entries): Sync | undefined {
   const path = ['syncs', name];
   const { fields = new Map(), ...settings } = reader.readEach(path, value, syncSchema);
   if (!settings.from || !settings.to) return undefined;

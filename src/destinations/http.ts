@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { type Dispatcher, Pool } from 'undici';
 import { Fault } from '../fault.ts';
 
-export interface HttpSettings {
+interface HttpSettings {
   /** What messages call the service. */
   readonly service: string;
   /** Requests' paths are added to its own. */

@@ -2,7 +2,7 @@ import type { Fault } from '../fault.ts';
 import { refusal } from './limits.ts';
 import type { FormatSettings } from './settings.ts';
 
-export type Format = 'csv' | 'json' | 'parquet';
+type Format = 'csv' | 'json' | 'parquet';
 export type Compression = 'gzip' | 'zstd';
 
 /** Enough for every signature below; tar's lies furthest in. */

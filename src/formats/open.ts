@@ -6,8 +6,8 @@ import { jsonInput } from './json/input.ts';
 import { fileTooLarge } from './limits.ts';
 import { keepingHead } from './ranges.ts';
 import type { FormatSettings } from './settings.ts';
-import { openContent } from './text/content.ts';
 import { wrongEncoding } from './text/decode.ts';
+import { openFileText } from './text/file-text.ts';
 
 const EMPTY: Input = { header: undefined, async *chunks(): AsyncGenerator<Chunk> {} };
 
@@ -28,20 +28,20 @@ export async function openFile(
 ): Promise<Input> {
   if (bytes.size > settings.maxFileSize) throw fileTooLarge(settings.maxFileSize, 'as stored');
   const file = await keepingHead(bytes);
-  const content = await openContent(file, settings);
-  if (content.head.length === 0) return EMPTY;
+  const fileText = await openFileText(file, settings);
+  if (fileText.head.length === 0) return EMPTY;
 
-  const format = formatOf(content.head, name, settings.format, content.compression);
+  const format = formatOf(fileText.head, name, settings.format, fileText.compression);
   // Loaded only when needed, so that a preview of a small text file starts quickly.
   if (format === 'parquet') return (await import('./parquet/input.ts')).parquetInput(file);
 
-  const sample = await content.sample();
+  const sample = await fileText.sample();
   // UTF-16 without its mark is valid UTF-8, with a NUL beside every letter.
-  if (sample.text.slice(0, 4).includes('\0')) throw wrongEncoding(content.encoding);
+  if (sample.text.slice(0, 4).includes('\0')) throw wrongEncoding(fileText.encoding);
   const looksLikeJson = JSON_START.test(sample.text) && settings.csv?.header !== false;
-  if (format === 'json' || (format === undefined && looksLikeJson)) return jsonInput(content, sample);
+  if (format === 'json' || (format === undefined && looksLikeJson)) return jsonInput(fileText, sample);
   if (looksLikeJson && settings.format === undefined) throw formatMismatch('JSON');
 
   const layout = layoutOf(sample, settings.csv ?? {}, expects, DELIMITER_BY_EXTENSION.get(extensionOf(name)));
-  return layout ? csvInput(content, layout) : EMPTY;
+  return layout ? csvInput(fileText, layout) : EMPTY;
 }

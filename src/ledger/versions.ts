@@ -1,4 +1,4 @@
-import { type Selectable, sql } from 'kysely';
+import { type Selectable, sql, type UpdateQueryBuilder, type UpdateResult } from 'kysely';
 import type { FileVersion } from '../sources/source.ts';
 import { fileKeyOf, inPieces, Store } from './store.ts';
 import type { Sighting, Tables } from './tables.ts';
@@ -57,7 +57,7 @@ export class VersionStore extends Store {
     await this.#ofFile(sync, name).where('runId', '=', fromRun).set({ runId: toRun }).execute();
   }
 
-  #ofFile(sync: string, name: string) {
+  #ofFile(sync: string, name: string): UpdateQueryBuilder<Tables, 'versions', 'versions', UpdateResult> {
     return this.db.updateTable('versions').where('sync', '=', sync).where('fileKey', '=', fileKeyOf(name));
   }
 }

@@ -11,13 +11,13 @@ const STATES = ['active', 'paused', 'stopped'] as const;
 // Well inside Prometheus's own time limit, so that one silent part does not cost the whole scrape.
 const READING_MS = 5000;
 
-type Reading = readonly [value: number | undefined, labels?: Readonly<Record<string, string>>];
+type GaugeValue = readonly [value: number | undefined, labels?: Readonly<Record<string, string>>];
 
 /** A gauge that is read anew at each scrape, and so is the same on every worker. */
 interface SharedGauge {
   readonly help: string;
   readonly labels?: readonly string[];
-  read(context: SyncContext, signal: AbortSignal): Promise<Reading[]>;
+  read(context: SyncContext, signal: AbortSignal): Promise<GaugeValue[]>;
 }
 
 function seconds(ms: number | undefined): number | undefined {
@@ -104,7 +104,7 @@ export class Metrics {
 
   /** What cannot be read is left out, because an old or a made-up value would hide an outage. */
   #addGauge(name: string, { help, labels = [], read }: SharedGauge, contexts: readonly SyncContext[]): void {
-    async function readingsOf(context: SyncContext): Promise<Reading[]> {
+    async function readingsOf(context: SyncContext): Promise<GaugeValue[]> {
       const readings = await within(READING_MS, (signal) => read(context, signal));
       return (readings ?? []).map(([value, own]) => [value, { sync: context.sync.name, ...own }]);
     }

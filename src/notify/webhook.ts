@@ -7,7 +7,7 @@ const MOST_CHARACTERS = 7500;
 const ESCAPES: Readonly<Record<string, string>> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '`': "'" };
 
 /** Slack reads `<!channel>` and links everywhere, and all other markup everywhere but in a code block. */
-export function slackPayload({ subject, text }: Message): object {
+function slackPayload({ subject, text }: Message): object {
   const whole = `${subject}\n\n${text}`;
   const shown = whole.length > MOST_CHARACTERS ? `${whole.slice(0, MOST_CHARACTERS).toWellFormed()}…\n` : whole;
   const escaped = shown.replace(/[&<>`]/g, (character) => ESCAPES[character] as string);

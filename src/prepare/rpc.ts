@@ -6,7 +6,7 @@ type Methods<T> = { [Name in keyof T]: (...args: never[]) => Promise<unknown> };
 /** A Fault travels as its fields, because cloning an Error drops them. */
 type Thrown = { readonly fault: ConstructorParameters<typeof Fault> } | { readonly error: unknown };
 
-type Message =
+type Envelope =
   | { readonly id: number; readonly method: string; readonly args: unknown[] }
   | { readonly id: number; readonly result: unknown }
   | ({ readonly id: number } & Thrown);
@@ -34,7 +34,7 @@ export function connect<Local extends Methods<Local>, Remote extends Methods<Rem
     }
   }
 
-  port.on('message', (message: Message): void => {
+  port.on('message', (message: Envelope): void => {
     if ('method' in message) return void answer(message.id, message.method, message.args);
     const call = waiting.get(message.id);
     waiting.delete(message.id);

@@ -5,7 +5,7 @@ import { type FieldsPlan, storedHash } from './conceal.ts';
 import type { Field } from './field-settings.ts';
 
 /** What has been seen of one column. */
-interface Sample {
+interface ColumnEvidence {
   readonly name: string;
   type: ColumnType | undefined;
   values: number;
@@ -49,14 +49,17 @@ function widen(a: ColumnType | undefined, b: ColumnType): ColumnType {
 }
 
 /** Without a header the whole input is read, because any row can bring a new column. */
-async function sample(input: Input, wants: (column: string) => boolean): Promise<{ samples: Sample[]; read: number }> {
-  const samples = new Map<string, Sample>();
-  const sampleOf = (name: string): Sample => {
+async function sample(
+  input: Input,
+  wants: (column: string) => boolean,
+): Promise<{ samples: ColumnEvidence[]; read: number }> {
+  const samples = new Map<string, ColumnEvidence>();
+  const sampleOf = (name: string): ColumnEvidence => {
     const found = samples.get(columnKey(name)) ?? { name, type: undefined, values: 0, hasNanos: false };
     samples.set(columnKey(name), found);
     return found;
   };
-  const ofShape = new WeakMap<readonly string[], Sample[]>();
+  const ofShape = new WeakMap<readonly string[], ColumnEvidence[]>();
   let read = 0;
   input.header?.forEach(sampleOf);
   for await (const { rows } of input.chunks(START, { chunkRows: CHUNK_ROWS, wants })) {

@@ -17,13 +17,13 @@ import type { Survey } from '../rows/column-type.ts';
 import { shareConcealments } from './concealment.ts';
 import type { SyncContext } from './context.ts';
 import { referenceContent } from './glance.ts';
+import { Gauges, type Heartbeat } from './heartbeat.ts';
 import { reasonToHold } from './holds.ts';
 import type { Lease } from './lease.ts';
 import { type Ending, type Outcome, outcomeOf } from './outcome.ts';
 import type { Reading } from './reading.ts';
 import { firstFileOf } from './replay-reading.ts';
 import { pinSettings } from './settings-change.ts';
-import { Gauges, type Stages } from './stages.ts';
 import { Trouble } from './trouble.ts';
 import { hasBegunSending } from './versions.ts';
 
@@ -68,7 +68,7 @@ export class Attempt {
     this.#reading = readingWith(this.#troubles.file);
   }
 
-  get stages(): Stages {
+  get heartbeat(): Heartbeat {
     const reasons = [this.#lease.trouble, ...Object.values(this.#troubles)].map((trouble) => trouble?.message);
     return this.#gauges.read(this.progress, reasons.find(Boolean));
   }

@@ -4,7 +4,7 @@ import { FOREIGN, NO_RUN } from '../ledger/messages.ts';
 import type { Run } from '../ledger/runs.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
 import { noticeOfForeignMessage, noticeOfRun } from '../notify/notice.ts';
-import type { EventQueue, FileVersion, IgnoreReason, Message } from '../sources/source.ts';
+import type { EventQueue, FileVersion, IgnoreReason, QueueMessage } from '../sources/source.ts';
 import type { SyncContext } from './context.ts';
 import { OVERWRITTEN } from './pinned-file.ts';
 import { isOlderThanSync } from './registration.ts';
@@ -36,7 +36,7 @@ async function runFor(ledger: Ledger, sync: Sync, file: FileVersion): Promise<st
   return known.runId;
 }
 
-async function recordMessages(ledger: Ledger, sync: Sync, messages: readonly Message[]): Promise<void> {
+async function recordMessages(ledger: Ledger, sync: Sync, messages: readonly QueueMessage[]): Promise<void> {
   const ignored: IgnoreReason[] = [];
   for (const message of messages) {
     const runIds = message.events ? [] : [FOREIGN];
@@ -53,15 +53,15 @@ async function recordMessages(ledger: Ledger, sync: Sync, messages: readonly Mes
 }
 
 /** Records what the messages announce. Returns how many were not known before. */
-function takeIn({ sync, ledger }: SyncContext, record: SyncRecord, received: readonly Message[]): Promise<number> {
-  const messages = received.map((message): Message => {
+function takeIn({ sync, ledger }: SyncContext, record: SyncRecord, received: readonly QueueMessage[]): Promise<number> {
+  const messages = received.map((message): QueueMessage => {
     const isOld = (event: FileVersion | IgnoreReason): boolean =>
       typeof event !== 'string' && isOlderThanSync(event.modifiedAt, sync, record);
     return { ...message, events: message.events?.map((event) => (isOld(event) ? 'older_than_sync' : event)) };
   });
   return ledger.transaction(async (tx) => {
     await tx.syncs.lock(sync.name);
-    const unknown: Message[] = [];
+    const unknown: QueueMessage[] = [];
     for (const message of messages) if (!(await tx.messages.refresh(sync.name, message))) unknown.push(message);
     if (unknown.some(({ events }) => events?.some((event) => typeof event !== 'string')))
       await tx.syncs.advance(sync.name);

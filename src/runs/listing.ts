@@ -2,7 +2,7 @@ import type { Sync } from '../config/sync.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { SyncRecord } from '../ledger/syncs.ts';
 import type { KnownVersion, Seen } from '../ledger/versions.ts';
-import type { FileSource, Page, StoredFile } from '../sources/source.ts';
+import type { FileSource, ListingPage, StoredFile } from '../sources/source.ts';
 import type { SyncContext } from './context.ts';
 import { isOlderThanSync } from './registration.ts';
 import { queueVersions } from './versions.ts';
@@ -10,7 +10,7 @@ import { queueVersions } from './versions.ts';
 const NEVER = Number.MAX_SAFE_INTEGER;
 
 /** The file may still be being written. Its time is rounded down, so it may be up to a second younger than it seems. */
-export function isUnsettled(file: StoredFile, { settle, trustsMd5 }: Sync, { now }: Page): boolean {
+export function isUnsettled(file: StoredFile, { settle, trustsMd5 }: Sync, { now }: ListingPage): boolean {
   if (trustsMd5 && file.md5 !== null && file.size > 0) return file.incomplete;
   return file.incomplete || (settle > 0 && now - file.modifiedAt <= settle);
 }
@@ -23,7 +23,7 @@ export function sameVersion(file: StoredFile, versions: readonly KnownVersion[] 
 }
 
 /** Returns the files that were passed over because they have not settled. */
-async function recordPage(ledger: Ledger, sync: Sync, record: SyncRecord, page: Page): Promise<StoredFile[]> {
+async function recordPage(ledger: Ledger, sync: Sync, record: SyncRecord, page: ListingPage): Promise<StoredFile[]> {
   const known = await ledger.versions.of(
     sync.name,
     page.files.map(({ name }) => name),
@@ -46,7 +46,7 @@ async function recordPage(ledger: Ledger, sync: Sync, record: SyncRecord, page: 
 }
 
 /** How soon to look again at a file that was passed over. A copy may never complete, so it gets fewer and fewer looks. */
-export function nextLookIn(file: StoredFile, { settle }: Sync, { now }: Page): number {
+function nextLookIn(file: StoredFile, { settle }: Sync, { now }: ListingPage): number {
   return Math.max(settle, file.incomplete ? now - file.modifiedAt : 0) + 1000;
 }
 

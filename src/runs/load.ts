@@ -8,20 +8,20 @@ import { Attempt, type Machinery } from './attempt.ts';
 import { BlobReading } from './blob-reading.ts';
 import { requireConcealments } from './concealment.ts';
 import type { SyncContext } from './context.ts';
+import type { Heartbeat } from './heartbeat.ts';
 import { Lease } from './lease.ts';
 import type { Ending } from './outcome.ts';
 import { QueryReading } from './query-reading.ts';
 import type { Reading } from './reading.ts';
 import { bindingOf, requireBinding } from './registration.ts';
 import { replayReading } from './replay-reading.ts';
-import type { Stages } from './stages.ts';
 import type { Trouble } from './trouble.ts';
 
-export interface Supervision {
+interface Supervision {
   /** This attempt is to stop, and leave the run to another. */
   readonly cancelled: AbortSignal;
   /** Is given a way to look at the attempt while it runs. */
-  watch(look: () => Stages): void;
+  watch(look: () => Heartbeat): void;
 }
 
 function readingFor(context: SyncContext, record: SyncRecord, lease: Lease, trouble: Trouble): Reading {
@@ -71,7 +71,7 @@ export async function load(
   try {
     if (record.state !== 'active') lease.recall();
     const attempt = new Attempt(context, machinery, lease, (trouble) => readingFor(context, record, lease, trouble));
-    watch(() => attempt.stages);
+    watch(() => attempt.heartbeat);
     const ending = await attempt.run();
     if (ending.kind === 'halted' && !lease.isRecalled) cancelled.throwIfAborted();
     const storeFindings = attempt.reading.takeFindings?.();

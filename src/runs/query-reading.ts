@@ -13,7 +13,7 @@ import type { Lease } from './lease.ts';
 import type { Ending } from './outcome.ts';
 import { queryAgainUnasked, watermarkAfter } from './query-runs.ts';
 import type { Reading } from './reading.ts';
-import { keyOf, RESULT_EXPIRED, ResultTable, type Span } from './result-table.ts';
+import { type KeyRange, keyOf, RESULT_EXPIRED, ResultTable } from './result-table.ts';
 import type { Trouble } from './trouble.ts';
 
 const EARLIEST = -(2n ** 70n);
@@ -103,7 +103,7 @@ export class QueryReading implements Reading {
     return this.#context.sync.traits.repeatIsHarmless;
   }
 
-  async #seenIn(query: Query, { firstKey, lastKey }: Span, wanted: ReadonlySet<string>): Promise<Set<string>> {
+  async #seenIn(query: Query, { firstKey, lastKey }: KeyRange, wanted: ReadonlySet<string>): Promise<Set<string>> {
     const { sync, ledger } = this.#context;
     const seen = new Set<string>();
     // A row that was due to be sent again can be in several runs, and the last one knows.

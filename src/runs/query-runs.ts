@@ -10,7 +10,7 @@ import { noticeOfRun } from '../notify/notice.ts';
 import { floorTo, type QuerySource, type TimeRange } from '../sources/query-source.ts';
 import type { SyncContext } from './context.ts';
 
-export function nanosOf(epochMs: number): bigint {
+function nanosOf(epochMs: number): bigint {
   return BigInt(epochMs) * 1_000_000n;
 }
 

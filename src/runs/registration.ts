@@ -13,7 +13,7 @@ export interface LedgerMark {
 }
 
 /** What a sync's history is a history of. */
-export interface Binding extends Place {
+interface Binding extends Place {
   readonly destination: string;
 }
 

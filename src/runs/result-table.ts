@@ -7,15 +7,15 @@ import type { QueryResult, ResultRow } from '../sources/query-source.ts';
 import { LateRows, type SubjectReader } from './late-rows.ts';
 
 /** A page and a place in it, and the row before that place: its digest, and how many identical rows came before it. */
-type Cursor = [page: number, offset: number, digest: string, repeat: number];
+type Bookmark = [page: number, offset: number, digest: string, repeat: number];
 
-export type Span = Pick<Segment, 'firstKey' | 'lastKey'>;
+export type KeyRange = Pick<Segment, 'firstKey' | 'lastKey'>;
 
-export interface ResultAccess {
+interface ResultAccess {
   /** `undefined` once the result has expired. */
   page(index: number): Promise<readonly ResultRow[] | undefined>;
   /** Those of the span's members that earlier runs have dealt with. */
-  seen?(span: Span, members: readonly string[]): Promise<ReadonlySet<string>>;
+  seen?(span: KeyRange, members: readonly string[]): Promise<ReadonlySet<string>>;
   /** Stores a segment of rows that are about to be sent, durably. */
   record?(segment: Omit<Segment, 'runId'>): Promise<void>;
   /** Stores a segment of rows that were skipped. */
@@ -25,22 +25,22 @@ export interface ResultAccess {
 }
 
 /** A row, and what tells it from every other row of its result. */
-interface Member {
+interface KeyedRow {
   readonly row: ResultRow;
   readonly id: string;
 }
 
 /** Consecutive rows of one page, and the ids of those that earlier runs have dealt with. */
 interface Stretch {
-  readonly members: readonly Member[];
+  readonly members: readonly KeyedRow[];
   readonly seen: ReadonlySet<string>;
-  readonly end: Cursor;
+  readonly end: Bookmark;
 }
 
 const MOST_PAGE_ROWS = 2 ** 32;
-const FIRST: Cursor = [0, 0, '', 0];
+const FIRST: Bookmark = [0, 0, '', 0];
 
-function placeOf([page, offset]: Cursor): number {
+function ordinalOf([page, offset]: Bookmark): number {
   return page * MOST_PAGE_ROWS + offset;
 }
 
@@ -77,49 +77,49 @@ export class ResultTable implements Table {
   }
 
   async rowsAfter(position: Position, count: number): Promise<Slice | undefined> {
-    let cursor: Cursor = position.token ? JSON.parse(position.token) : FIRST;
-    while (cursor[0] < this.#pageCount) {
-      const stretch = await this.#stretchAt(cursor, count);
-      const fresh = await this.#withoutSeen(cursor, stretch, count);
-      cursor = stretch.end;
+    let bookmark: Bookmark = position.token ? JSON.parse(position.token) : FIRST;
+    while (bookmark[0] < this.#pageCount) {
+      const stretch = await this.#stretchAt(bookmark, count);
+      const fresh = await this.#withoutSeen(bookmark, stretch, count);
+      bookmark = stretch.end;
       if (fresh.length === 0) continue;
       await this.#access.record?.(segmentOf(fresh, position.row + 1));
-      const token = JSON.stringify(cursor);
+      const token = JSON.stringify(bookmark);
       return { rows: fresh.map(({ row }) => row.cells), end: { row: position.row + fresh.length, token } };
     }
     return undefined;
   }
 
-  async #stretchAt([page, offset, digest, repeat]: Cursor, count: number): Promise<Stretch> {
+  async #stretchAt([page, offset, digest, repeat]: Bookmark, count: number): Promise<Stretch> {
     const all = await this.#page(page);
-    const members = all.slice(offset, offset + count).map((row): Member => {
+    const members = all.slice(offset, offset + count).map((row): KeyedRow => {
       // Identical rows are neighbours, and each of them counts.
       const own = row.digest.toString(36);
       [digest, repeat] = [own, own === digest ? repeat + 1 : 0];
       return { row, id: repeat === 0 ? own : `${own}.${repeat}` };
     });
-    const end: Cursor =
+    const end: Bookmark =
       offset + count < all.length ? [page, offset + count, digest, repeat] : [page + 1, 0, digest, repeat];
     if (members.length === 0 || !this.#access.seen) return { members, seen: new Set(), end };
     const { members: ids, ...span } = segmentOf(members, 0);
     return { members, seen: await this.#access.seen(span, ids), end };
   }
 
-  async #withoutSeen(start: Cursor, stretch: Stretch, count: number): Promise<readonly Member[]> {
+  async #withoutSeen(start: Bookmark, stretch: Stretch, count: number): Promise<readonly KeyedRow[]> {
     const { members, seen } = stretch;
     if (seen.size === 0) return members;
     await this.#findLateRows(start, stretch, count);
     const { fresh = [], skipped } = Object.groupBy(members, ({ id, row }) =>
       seen.has(id) && !this.#late?.wouldUndo(row) ? 'skipped' : 'fresh',
     );
-    if (skipped) await this.#access.carry?.(segmentOf(skipped, -1 - placeOf(start)));
+    if (skipped) await this.#access.carry?.(segmentOf(skipped, -1 - ordinalOf(start)));
     return fresh;
   }
 
   /** A new row is late only if one that was dealt with follows it. So they are sought only then, going back if need be. */
-  async #findLateRows(start: Cursor, stretch: Stretch, count: number): Promise<void> {
-    while (this.#late && placeOf(this.#searched) < placeOf(stretch.end)) {
-      const isBehind = placeOf(this.#searched) < placeOf(start);
+  async #findLateRows(start: Bookmark, stretch: Stretch, count: number): Promise<void> {
+    while (this.#late && ordinalOf(this.#searched) < ordinalOf(stretch.end)) {
+      const isBehind = ordinalOf(this.#searched) < ordinalOf(start);
       const { members, seen, end } = isBehind ? await this.#stretchAt(this.#searched, count) : stretch;
       for (const { id, row } of members) if (!seen.has(id)) this.#late.add(row);
       this.#searched = end;
@@ -142,8 +142,8 @@ export class ResultTable implements Table {
   }
 }
 
-function segmentOf(members: readonly Member[], firstRow: number): Omit<Segment, 'runId'> {
-  const [{ row: first }, { row: last }] = [members[0], members.at(-1)] as [Member, Member];
+function segmentOf(members: readonly KeyedRow[], firstRow: number): Omit<Segment, 'runId'> {
+  const [{ row: first }, { row: last }] = [members[0], members.at(-1)] as [KeyedRow, KeyedRow];
   return {
     firstRow,
     firstKey: keyOf(first.changedAt, first.digest),

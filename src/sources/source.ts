@@ -15,7 +15,7 @@ export interface StoredFile extends FileVersion {
   readonly incomplete: boolean;
 }
 
-export interface Page {
+export interface ListingPage {
   /** The sync's data files only. May be empty while `next` is set. */
   readonly files: readonly StoredFile[];
   readonly next: string | null;
@@ -31,14 +31,14 @@ export interface Receipt {
   readonly receipt: string;
 }
 
-export interface Message extends Receipt {
+export interface QueueMessage extends Receipt {
   /** `undefined` when the message is no event at all. */
   readonly events: readonly (FileVersion | IgnoreReason)[] | undefined;
 }
 
 export interface EventQueue {
   /** Hides the messages for the sync's visibility timeout. An empty answer does not prove an empty queue. */
-  receive(signal: AbortSignal): Promise<Message[]>;
+  receive(signal: AbortSignal): Promise<QueueMessage[]>;
   /** About how many messages it holds, hidden ones included. */
   depth(signal: AbortSignal): Promise<number | undefined>;
   /** A stale receipt is no error: the message comes back, and is deleted then. */
@@ -51,7 +51,7 @@ export interface FileSource {
   /** A scheduled sync has none. */
   readonly queue: EventQueue | undefined;
   now(signal: AbortSignal): Promise<number>;
-  list(marker: string | null, signal: AbortSignal): Promise<Page>;
+  list(marker: string | null, signal: AbortSignal): Promise<ListingPage>;
   /** `undefined` when there is no such file. */
   inspect(name: string, signal: AbortSignal): Promise<StoredFile | undefined>;
   /** `undefined` when the file no longer has this ETag. */
@@ -60,10 +60,10 @@ export interface FileSource {
   check(signal: AbortSignal): Promise<Finding[]>;
 }
 
-export async function* allPages(source: FileSource, signal: AbortSignal): AsyncGenerator<Page> {
+export async function* allPages(source: FileSource, signal: AbortSignal): AsyncGenerator<ListingPage> {
   let marker: string | null = null;
   do {
-    const page: Page = await source.list(marker, signal);
+    const page: ListingPage = await source.list(marker, signal);
     yield page;
     marker = page.next;
   } while (marker !== null);

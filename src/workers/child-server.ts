@@ -22,7 +22,7 @@ exec "$@" </dev/null 3<&-
 const KEPT_OUTPUT_CHARS = 4000;
 const START_TIMEOUT_MS = 90_000;
 
-export interface ChildServerOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'uid' | 'gid'> {
+interface ChildServerOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'uid' | 'gid'> {
   /** What the server prints once it listens. */
   readonly ready: RegExp;
   readonly stopSignal?: 'TERM' | 'INT';

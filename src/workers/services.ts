@@ -12,7 +12,7 @@ import { requireConcealments } from '../runs/concealment.ts';
 import { connectSync, type SyncContext } from '../runs/context.ts';
 import { Poller } from '../runs/poller.ts';
 
-export interface SyncServices {
+interface SyncServices {
   readonly context: SyncContext;
   readonly poller: Poller;
 }

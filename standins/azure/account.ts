@@ -3,7 +3,7 @@ const ACCOUNT = 'devstoreaccount1';
 const KEY = 'Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==';
 
 export type Service = 'blob' | 'queue';
-export type Protocol = 'http' | 'https';
+type Protocol = 'http' | 'https';
 
 export interface StorageAccount {
   readonly protocol: Protocol;

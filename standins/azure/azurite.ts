@@ -5,7 +5,7 @@ import { type ChildServer, startChildServer } from '../../src/workers/child-serv
 import { loopbackCertificate } from '../certificate.ts';
 import { accountAt, type Service, type StorageAccount } from './account.ts';
 
-export interface AzuriteOptions {
+interface AzuriteOptions {
   /** Where to keep the data. Without it, in memory. */
   readonly dir?: string;
   /** Serves HTTPS, and accepts Entra ID tokens as well as the account key. */

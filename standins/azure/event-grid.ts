@@ -15,7 +15,7 @@ export interface BlobVersion {
   readonly contentType?: string;
 }
 
-export interface EventOptions {
+interface EventOptions {
   readonly schema?: 'event-grid' | 'cloud-events';
   /** By default `Microsoft.Storage.BlobCreated`. */
   readonly eventType?: string;
@@ -28,13 +28,13 @@ export interface EventOptions {
   readonly data?: Readonly<Record<string, unknown>>;
 }
 
-export interface PublishOptions extends EventOptions {
+interface PublishOptions extends EventOptions {
   readonly encoding?: 'base64' | 'plain';
   /** Wraps the event in an array. */
   readonly array?: boolean;
 }
 
-export interface UploadOptions extends PublishOptions {
+interface UploadOptions extends PublishOptions {
   readonly headers?: BlobHTTPHeaders;
   readonly metadata?: Metadata;
 }

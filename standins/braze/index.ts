@@ -20,7 +20,7 @@ export type { Applied, Braze };
 
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
-export interface BrazeOptions {
+interface BrazeOptions {
   /** A key with every permission. */
   readonly apiKey?: string;
   readonly catalogs?: Readonly<Record<string, CatalogFields>>;

@@ -13,7 +13,7 @@ export interface Catalog {
   readonly items: Map<string, JsonObject>;
 }
 
-export interface CanvasEntry {
+interface CanvasEntry {
   readonly canvasId: string;
   readonly user: Identifier;
   readonly context: JsonObject;

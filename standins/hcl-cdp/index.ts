@@ -17,13 +17,13 @@ export type { HclCdp };
 
 const PATH = '/v3/data';
 
-export interface HclCdpOptions extends Partial<Tenant> {
+interface HclCdpOptions extends Partial<Tenant> {
   readonly latencyMs?: number;
   /** Checks and counts every event, but leaves `events` and `requests` empty. */
   readonly countOnly?: boolean;
 }
 
-export interface AcceptedEvent {
+interface AcceptedEvent {
   /** As given in the reply. */
   readonly id: string;
   /** A number that a double would change is a `JSON.rawJSON`. */

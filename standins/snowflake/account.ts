@@ -1,14 +1,14 @@
 import { createHash, createPublicKey, verify } from 'node:crypto';
 import { Refusal } from './refusal.ts';
 
-export interface User {
+interface User {
   /** As ALTER USER takes it: base64, without the PEM lines. */
   publicKey: string;
   /** The first is the default. */
   roles: string[];
 }
 
-export interface Role {
+interface Role {
   warehouses: string[];
 }
 

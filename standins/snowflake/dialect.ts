@@ -1,7 +1,7 @@
 import type { Session } from './account.ts';
 import { compileError, Refusal } from './refusal.ts';
 
-export type Bindings = Readonly<Record<string, { readonly type: string; readonly value: string }>>;
+type Bindings = Readonly<Record<string, { readonly type: string; readonly value: string }>>;
 
 const TOKEN = /--[^\n]*|\/\/[^\n]*|\/\*.*?\*\/|'(?:[^'\\]|\\.|'')*'|"(?:[^"]|"")*"|[\w$]+|::|\s+|./gs;
 const SKIPPED = /^(?:\s|--|\/\/|\/\*)/;

@@ -5,7 +5,7 @@ import { translate } from './dialect.ts';
 import { compileError, Refusal } from './refusal.ts';
 import { asWireRows, type RowType, rowTypeOf } from './wire.ts';
 
-export interface Partition {
+interface Partition {
   readonly rowCount: number;
   readonly uncompressedSize: number;
   /** `{"data":[…]}` */
@@ -17,7 +17,7 @@ export interface Result {
   readonly partitions: readonly Partition[];
 }
 
-export interface Query {
+interface Query {
   /** In DuckDB's dialect. */
   readonly sql: string;
   readonly database?: string;

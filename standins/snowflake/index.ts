@@ -14,7 +14,7 @@ import { compile, parseSubmission } from './submission.ts';
 
 export type { Snowflake };
 
-export interface SnowflakeRequest {
+interface SnowflakeRequest {
   readonly kind: 'submit' | 'poll' | 'partition' | 'cancel';
   readonly handle: string;
   readonly query: URLSearchParams;
@@ -22,15 +22,15 @@ export interface SnowflakeRequest {
 }
 
 /** What the client gets instead of Snowflake's reply. */
-export type Interception = Reply | 'reset';
+type Interception = Reply | 'reset';
 
 /** Sees each signed-in request. Returning nothing lets it through; `answer` carries it out and gives its reply. */
-export type Intercept = (
+type Intercept = (
   request: SnowflakeRequest,
   answer: () => Promise<Reply>,
 ) => Interception | undefined | Promise<Interception | undefined>;
 
-export interface SnowflakeOptions {
+interface SnowflakeOptions {
   /** The most rows in a partition. Default: as many as fit the size that the client asks for. */
   readonly partitionRows?: number;
   /** How many polls of each statement get 202, even if it has finished. */

@@ -1,7 +1,7 @@
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { planOf } from '../../src/client/sample.ts';
+import { planFor } from '../../src/client/sample.ts';
 import { loadConfig } from '../../src/config/config.ts';
 import { fieldsPlanOf } from '../../src/prepare/plan.ts';
 import { Preparation } from '../../src/prepare/preparation.ts';
@@ -38,7 +38,7 @@ export async function prepare(text, fields = {}, { to, isReplay = false } = {}) 
   const sync = syncWith(fields, to);
   await using file = await open(join(folderWith({ data: text }), 'data'));
   const content = { name: 'data', format: sync.format, bytes: await bytesOfFile(file) };
-  const preparation = await Preparation.open(content, await planOf(sync, content, fieldsPlanOf(sync, isReplay)));
+  const preparation = await Preparation.open(content, await planFor(sync, content, fieldsPlanOf(sync, isReplay)));
   const [records, rejects] = [[], []];
   for await (const chunk of preparation.read(START, 300)) {
     const { keys, groups, bodies, rejects: rejected } = preparation.prepare(chunk);

@@ -17,7 +17,7 @@ import { startSmtp } from '../../standins/smtp.ts';
 const ENDED = ['success', 'partial', 'failed', 'superseded', 'dismissed', 'held'];
 
 /** Repeats a check until it stops throwing. */
-export function eventually(check, timeout = Number(process.env.WAIT ?? 90_000)) {
+export function eventually(check, timeout = 90_000) {
   return vi.waitFor(check, { timeout, interval: 100 });
 }
 

@@ -1,5 +1,5 @@
 import type { Reply, Tracking } from '../../deliver/writer.ts';
-import { Fault, type Problem } from '../../fault.ts';
+import { type Diagnosis, Fault, type Problem } from '../../fault.ts';
 import { printable } from '../../printable.ts';
 import type { Answer, NoAnswer } from '../http.ts';
 import { retryAt } from '../retry-after.ts';
@@ -73,7 +73,7 @@ function rejection({ statusCode, message }: Tracking): Problem {
 }
 
 /** Never quotes the CDP's own message, which may hold a row's values. */
-function diagnose(status: number): [code: string, message: string] {
+function diagnose(status: number): Diagnosis {
   if (status === 401) {
     return [
       'invalid_api_key',

@@ -37,13 +37,13 @@ type Cells = (string | null)[];
  * What csv-parse's stream and its `sync` function both call. Kept for a whole file and given whole rows, it reads
  * 315,000 rows a second where those two read 235,000 and 250,000.
  */
-interface Engine {
+interface ParserCore {
   parse(input: Buffer, end: true, onRecord: (cells: Cells) => void, onClose: () => void): Error | undefined;
 }
 
 /** Splits and unescapes rows that have no flaw and are not blank. */
 export class CellParser {
-  readonly #engine: Engine;
+  readonly #engine: ParserCore;
   #scratch = Buffer.alloc(0);
 
   constructor({ delimiter, escape: style }: Dialect) {
@@ -57,7 +57,7 @@ export class CellParser {
       // A row may leave out the empty cells of unnamed columns.
       relax_column_count: true,
     });
-    this.#engine = (parser as Parser & { api: Engine }).api;
+    this.#engine = (parser as Parser & { api: ParserCore }).api;
   }
 
   cellsOf(text: string, frames: readonly Frame[]): Cells[] {

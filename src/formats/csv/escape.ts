@@ -1,4 +1,4 @@
-import type { Sample } from '../text/content.ts';
+import type { TextSample } from '../text/file-text.ts';
 import { type Dialect, type Escape, framesOf } from './frame.ts';
 
 interface Trial {
@@ -8,7 +8,7 @@ interface Trial {
   hasOddCell(prefix: string): boolean;
 }
 
-function trialOf(sample: Sample, start: number, dialect: Dialect, width: number): Trial {
+function trialOf(sample: TextSample, start: number, dialect: Dialect, width: number): Trial {
   const frames = framesOf(sample, start, dialect, Number.POSITIVE_INFINITY);
   return {
     rows: frames.filter((frame) => !frame.flaw && frame.width === width).length,
@@ -19,7 +19,7 @@ function trialOf(sample: Sample, start: number, dialect: Dialect, width: number)
 }
 
 /** Backslashes are data, unless taking them for escapes mends rows and explains every one of them. */
-export function escapeOf(sample: Sample, start: number, dialect: Dialect, width: number): Escape {
+export function escapeOf(sample: TextSample, start: number, dialect: Dialect, width: number): Escape {
   if (!sample.text.includes('\\')) return 'double-quote';
   const trial = (style: Escape): Trial => trialOf(sample, start, { ...dialect, escape: style }, width);
   const standard = trial('double-quote');

@@ -1,6 +1,6 @@
 import { MB } from '../limits.ts';
 import type { CsvSettings } from '../settings.ts';
-import type { Sample } from '../text/content.ts';
+import type { TextSample } from '../text/file-text.ts';
 
 export type Escape = NonNullable<CsvSettings['escape']>;
 
@@ -139,7 +139,7 @@ export class Framer {
 }
 
 /** The first `count` rows of the sample that are not blank. */
-export function framesOf({ text, last }: Sample, start: number, dialect: Dialect, count: number): Frame[] {
+export function framesOf({ text, last }: TextSample, start: number, dialect: Dialect, count: number): Frame[] {
   const framer = new Framer(dialect);
   const frames: Frame[] = [];
   for (let frame = framer.frame(text, start, last); frame; frame = framer.frame(text, frame.next, last)) {

@@ -3,7 +3,7 @@ import type { Chunk, Input, Position, ReadOptions, Row } from '../../rows/input.
 import { checkHeader } from '../columns.ts';
 import { refusal, rowTooLarge } from '../limits.ts';
 import { type Span, type Splitter, textChunks } from '../text/chunks.ts';
-import type { Content } from '../text/content.ts';
+import type { FileText } from '../text/file-text.ts';
 import { CellParser } from './cells.ts';
 import { type Frame, Framer } from './frame.ts';
 import type { Layout } from './layout.ts';
@@ -96,7 +96,7 @@ class CsvSplitter implements Splitter<CsvSpan> {
   }
 }
 
-export function csvInput(content: Content, layout: Layout): Input {
+export function csvInput(fileText: FileText, layout: Layout): Input {
   // Excel pads rows with unnamed, empty columns. An unnamed one further left, such as the index of pandas, holds data.
   const named = layout.names.slice(0, layout.names.findLastIndex((name) => name !== '') + 1);
   const header = named.map((name, index) => name || `column_${index + 1}`);
@@ -105,6 +105,6 @@ export function csvInput(content: Content, layout: Layout): Input {
   return {
     header,
     chunks: (from: Position, { chunkRows }: ReadOptions): AsyncIterable<Chunk> =>
-      textChunks(content, format, from, chunkRows),
+      textChunks(fileText, format, from, chunkRows),
   };
 }

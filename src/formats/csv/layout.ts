@@ -1,7 +1,7 @@
 import type { Fault } from '../../fault.ts';
 import { refusal } from '../limits.ts';
 import type { CsvSettings } from '../settings.ts';
-import type { Sample } from '../text/content.ts';
+import type { TextSample } from '../text/file-text.ts';
 import { CellParser } from './cells.ts';
 import { escapeOf } from './escape.ts';
 import { type Dialect, type Frame, framesOf } from './frame.ts';
@@ -18,7 +18,7 @@ export interface Layout {
 }
 
 /** One way to read the sample, and the evidence for it. */
-interface Reading extends Layout {
+interface Interpretation extends Layout {
   /** How many of the names the sync knows. */
   readonly known: number;
   /** The share of the first rows that are as wide as the header. */
@@ -60,7 +60,13 @@ function headerIndex(lines: readonly string[][], frames: readonly Frame[], expec
   return known[0] === 0 && couldBeHeader && table < frames.length - 1 && headsRows(table) ? table : 0;
 }
 
-function readingOf(sample: Sample, start: number, dialect: Dialect, csv: CsvSettings, expects: Expects): Reading {
+function readingOf(
+  sample: TextSample,
+  start: number,
+  dialect: Dialect,
+  csv: CsvSettings,
+  expects: Expects,
+): Interpretation {
   const frames = framesOf(sample, start, dialect, EVIDENCE_ROWS);
   if (csv.columns) {
     const fit = fitOf(frames, csv.columns.length);
@@ -90,12 +96,12 @@ function ambiguous(code: string, question: string, setting: string): Fault {
 }
 
 /** What makes a reading better, weightiest first. */
-function meritsOf({ known, names, fit, title }: Reading): number[] {
+function meritsOf({ known, names, fit, title }: Interpretation): number[] {
   const splits = names.length > 1;
   return [known, names.length > 0, splits, splits && fit > 0.5, title === undefined, splits ? fit : 0].map(Number);
 }
 
-function compare(a: Reading, b: Reading): number {
+function compare(a: Interpretation, b: Interpretation): number {
   const theirs = meritsOf(b);
   return (
     meritsOf(a)
@@ -104,7 +110,7 @@ function compare(a: Reading, b: Reading): number {
   );
 }
 
-function choose(readings: readonly Reading[], namedDelimiter: string | undefined): Reading {
+function choose(readings: readonly Interpretation[], namedDelimiter: string | undefined): Interpretation {
   const best = readings.reduce((leader, reading) => (compare(reading, leader) > 0 ? reading : leader));
   const ties = readings.filter((reading) => compare(reading, best) === 0);
   const named = ties.find(({ dialect }) => dialect.delimiter === namedDelimiter);
@@ -140,9 +146,9 @@ function startOf(text: string, header: CsvSettings['header']): { start: number; 
 }
 
 /** Finds `a, b, c`: a space after every delimiter, in the header and in most of the first rows. */
-function withSpacing(sample: Sample, layout: Layout): Layout {
+function withSpacing(sample: TextSample, layout: Layout): Layout {
   const dialect = { ...layout.dialect, isSpaced: true };
-  const areSpaced = (of: Sample, start: number): boolean => {
+  const areSpaced = (of: TextSample, start: number): boolean => {
     const frames = framesOf(of, start, dialect, EVIDENCE_ROWS);
     const spaced = frames.filter(
       ({ width, odd }) => odd?.filter((cell) => cell.index > 0 && of.text[cell.start] === ' ').length === width - 1,
@@ -165,7 +171,7 @@ function noHeader(cause: string): Fault {
 
 /** Undefined for a file that has nothing but blank lines. `namedDelimiter` is what the file's extension suggests. */
 export function layoutOf(
-  sample: Sample,
+  sample: TextSample,
   csv: CsvSettings,
   expects: Expects,
   namedDelimiter: string | undefined,

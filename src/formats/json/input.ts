@@ -3,9 +3,9 @@ import type { Chunk, Input, Position, ReadOptions, Row } from '../../rows/input.
 import type { Value } from '../../rows/value.ts';
 import { refusal, rowTooLarge, TOO_DEEP } from '../limits.ts';
 import { type Span, type Splitter, textChunks } from '../text/chunks.ts';
-import type { Content, Sample } from '../text/content.ts';
-import { endOf, JsonScanner } from './scanner.ts';
-import { Shapes } from './shapes.ts';
+import type { FileText, TextSample } from '../text/file-text.ts';
+import { KeySets } from './key-sets.ts';
+import { JsonScanner, matchEnd } from './scanner.ts';
 
 interface JsonSpan extends Span {
   readonly columns: readonly string[];
@@ -38,7 +38,7 @@ function lineEnd(text: string, from: number): number {
 function brokenEnd(text: string, start: number): number {
   const end = lineEnd(text, start);
   if (text[start] !== '{') return end;
-  const secondStart = endOf(/\s*/y, text, end);
+  const secondStart = matchEnd(/\s*/y, text, end);
   if (secondStart === text.length) return text.length;
   const indented = !/[\r\n]/.test(text.charAt(secondStart - 1)) && text[secondStart] !== '{';
   const loneBrace = text.slice(start, end).trim() === '{' && text[secondStart] === '"';
@@ -59,7 +59,7 @@ class JsonSplitter implements Splitter<JsonSpan> {
   at = 0;
   state: State;
   readonly #scanner = new JsonScanner();
-  readonly #shapes = new Shapes();
+  readonly #keySets = new KeySets();
 
   constructor(state: State) {
     this.state = state;
@@ -67,7 +67,7 @@ class JsonSplitter implements Splitter<JsonSpan> {
 
   next(text: string, last: boolean, number: number): JsonSpan | Fault | undefined {
     for (;;) {
-      this.at = endOf(BETWEEN_ROWS, text, this.at);
+      this.at = matchEnd(BETWEEN_ROWS, text, this.at);
       if (this.at === text.length) return last && this.state === 'inside' ? brokenArray(number) : undefined;
       if (this.state === 'outside' && text[this.at] === '[') this.state = 'inside';
       else if (this.state === 'inside' && text[this.at] === ']') this.state = 'outside';
@@ -94,7 +94,7 @@ class JsonSplitter implements Splitter<JsonSpan> {
 
   #line(text: string, last: boolean): JsonSpan | undefined {
     const valid = this.#scanner.scan(text, this.at);
-    const after = endOf(AFTER_ROW, text, this.#scanner.at);
+    const after = matchEnd(AFTER_ROW, text, this.#scanner.at);
     if (after >= text.length && !last) return undefined;
     const next = text[after] ?? '\n';
     if (valid && (next === '\n' || next === '\r' || (next === '{' && text[this.at] === '{')))
@@ -111,13 +111,13 @@ class JsonSplitter implements Splitter<JsonSpan> {
   #scanned(text: string): JsonSpan {
     const start = this.at;
     const { at: end, keys, cells } = this.#scanner;
-    const { columns, problem } = this.#shapes.of(keys);
+    const { columns, problem } = this.#keySets.of(keys);
     this.at = end;
     return { start, end, problem: text[start] === '{' ? problem : NOT_OBJECT, columns, cells };
   }
 }
 
-export function jsonInput(content: Content, sample: Sample): Input {
+export function jsonInput(fileText: FileText, sample: TextSample): Input {
   // A first line such as [1, 2] with objects below it is one bad row of JSON Lines.
   const isArray = /^\s*\[(?![^{\r\n]*[^\s,{]\r?\n\{)/.test(sample.text);
   const first: State = isArray ? 'outside' : 'lines';
@@ -125,6 +125,6 @@ export function jsonInput(content: Content, sample: Sample): Input {
   return {
     header: undefined,
     chunks: (from: Position, { chunkRows }: ReadOptions): AsyncIterable<Chunk> =>
-      textChunks(content, { preamble: 0, splitter }, from, chunkRows),
+      textChunks(fileText, { preamble: 0, splitter }, from, chunkRows),
   };
 }

@@ -22,7 +22,7 @@ const PLAIN_TEXT = /[ !#-[\]-\uffff]*/y;
 const ESCAPED_TEXT = /(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[ !#-[\]-\uffff]*){0,1000}/y;
 const LINE_BREAKS = /[\r\n][ \t\r\n]*/g;
 
-export function endOf(pattern: RegExp, text: string, from: number): number {
+export function matchEnd(pattern: RegExp, text: string, from: number): number {
   pattern.lastIndex = from;
   pattern.test(text);
   return pattern.lastIndex;
@@ -101,10 +101,10 @@ export class JsonScanner {
 
   #string(): boolean {
     const text = this.#text;
-    let at = endOf(PLAIN_TEXT, text, this.at + 1);
+    let at = matchEnd(PLAIN_TEXT, text, this.at + 1);
     this.#sawEscape = text.charCodeAt(at) === BACKSLASH;
     while (text.charCodeAt(at) === BACKSLASH) {
-      const end = endOf(ESCAPED_TEXT, text, at);
+      const end = matchEnd(ESCAPED_TEXT, text, at);
       if (end === at) return this.#failInWord(at + 1);
       at = end;
     }

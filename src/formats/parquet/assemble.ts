@@ -1,11 +1,11 @@
 import { jsonOf, textOf, type Value } from '../../rows/value.ts';
 import type { Cursor } from './cursor.ts';
-import { annotationOf, type Field, leavesOf } from './schema.ts';
+import { annotationOf, leavesOf, type SchemaNode } from './schema.ts';
 
 /** Reads a field's next value, and leaves each of its cursors at the one after. */
 export type Read = () => Value;
 
-type CursorOf = (leaf: Field) => Cursor;
+type CursorOf = (leaf: SchemaNode) => Cursor;
 
 function json(text: string): Value {
   return { kind: 'json', text };
@@ -15,7 +15,7 @@ function nextJson(read: Read): string {
   return jsonOf(read() ?? null);
 }
 
-function cursorsOf(field: Field, cursorOf: CursorOf): [Cursor, ...Cursor[]] {
+function cursorsOf(field: SchemaNode, cursorOf: CursorOf): [Cursor, ...Cursor[]] {
   const [first = field, ...others] = leavesOf(field);
   return [cursorOf(first), ...others.map(cursorOf)];
 }
@@ -26,7 +26,7 @@ function pass(cursors: readonly Cursor[], value: Value): Value {
   return value;
 }
 
-function repeated(field: Field, cursorOf: CursorOf, item: () => string, [open, close]: '[]' | '{}'): Read {
+function repeated(field: SchemaNode, cursorOf: CursorOf, item: () => string, [open, close]: '[]' | '{}'): Read {
   const cursors = cursorsOf(field, cursorOf);
   const [first] = cursors;
   const empty = json(`${open}${close}`);
@@ -38,12 +38,12 @@ function repeated(field: Field, cursorOf: CursorOf, item: () => string, [open, c
   };
 }
 
-function listOf(field: Field, cursorOf: CursorOf, item: Read): Read {
+function listOf(field: SchemaNode, cursorOf: CursorOf, item: Read): Read {
   return repeated(field, cursorOf, () => nextJson(item), '[]');
 }
 
 /** Older writers leave out the wrapper around each element: see "Backward-compatibility rules" in LogicalTypes.md. */
-function elementOf(list: Field, entry: Field, cursorOf: CursorOf): Read {
+function elementOf(list: SchemaNode, entry: SchemaNode, cursorOf: CursorOf): Read {
   const [only, ...others] = entry.children;
   const { name } = entry.element;
   const isElement = others.length > 0 || name === 'array' || name === `${list.element.name}_tuple`;
@@ -52,13 +52,13 @@ function elementOf(list: Field, entry: Field, cursorOf: CursorOf): Read {
     : present(entry, cursorOf);
 }
 
-function mapOf(entry: Field, key: Field, value: Field | undefined, cursorOf: CursorOf): Read {
+function mapOf(entry: SchemaNode, key: SchemaNode, value: SchemaNode | undefined, cursorOf: CursorOf): Read {
   const readKey = readerOf(key, cursorOf);
   const readValue = value ? readerOf(value, cursorOf) : (): null => null;
   return repeated(entry, cursorOf, () => `${JSON.stringify(textOf(readKey()))}:${nextJson(readValue)}`, '{}');
 }
 
-function structOf(field: Field, cursorOf: CursorOf): Read {
+function structOf(field: SchemaNode, cursorOf: CursorOf): Read {
   const members = field.children.map((child) => ({
     label: `${JSON.stringify(child.element.name)}:`,
     read: readerOf(child, cursorOf),
@@ -67,7 +67,7 @@ function structOf(field: Field, cursorOf: CursorOf): Read {
 }
 
 /** For a field that is known to be there. */
-function present(field: Field, cursorOf: CursorOf): Read {
+function present(field: SchemaNode, cursorOf: CursorOf): Read {
   const [entry, ...others] = field.children;
   if (entry === undefined) {
     const cursor = cursorOf(field);
@@ -83,7 +83,7 @@ function present(field: Field, cursorOf: CursorOf): Read {
 }
 
 /** Writes nested values straight to JSON text. Objects in between would lose `__proto__` and the order of keys. */
-export function readerOf(field: Field, cursorOf: CursorOf): Read {
+export function readerOf(field: SchemaNode, cursorOf: CursorOf): Read {
   const read = present(field, cursorOf);
   const { repetition_type: kind } = field.element;
   if (kind === 'REPEATED') return listOf(field, cursorOf, read);

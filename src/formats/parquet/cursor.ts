@@ -4,7 +4,7 @@ import { MAX_ROW_BYTES, rowTooLarge } from '../limits.ts';
 import { corrupt, decoding } from './faults.ts';
 import { entriesAt, type Page } from './page.ts';
 import type { ColumnChunk, PageReader } from './page-reader.ts';
-import type { Field } from './schema.ts';
+import type { SchemaNode } from './schema.ts';
 
 /** What the cursors note about the row that is being put together. */
 export interface RowNotes {
@@ -22,7 +22,7 @@ const NO_PAGE: Page = {
 
 /** Walks one leaf's entries. Pages are fetched between rows, so that a row is put together without waiting. */
 export class Cursor {
-  readonly #leaf: Field;
+  readonly #leaf: SchemaNode;
   readonly #reader: PageReader;
   readonly #notes: RowNotes;
   #page = NO_PAGE;
@@ -31,7 +31,7 @@ export class Cursor {
   /** How many rows begin in the entries at hand. */
   #rowStarts = 0;
 
-  constructor(leaf: Field, reader: PageReader, notes: RowNotes) {
+  constructor(leaf: SchemaNode, reader: PageReader, notes: RowNotes) {
     this.#leaf = leaf;
     this.#reader = reader;
     this.#notes = notes;

@@ -3,7 +3,7 @@ import type { Bytes } from '../../rows/input.ts';
 import { MB, refusal } from '../limits.ts';
 import { corrupt, decoding } from './faults.ts';
 import type { ColumnChunk } from './page-reader.ts';
-import { type Field, fieldsOf } from './schema.ts';
+import { fieldsOf, type SchemaNode } from './schema.ts';
 
 export interface RowGroup {
   /** How many rows lie before it. */
@@ -14,7 +14,7 @@ export interface RowGroup {
 }
 
 export interface Footer {
-  readonly fields: readonly Field[];
+  readonly fields: readonly SchemaNode[];
   readonly groups: readonly RowGroup[];
 }
 

@@ -8,9 +8,9 @@ import { corrupt, decoding } from './faults.ts';
 import { planFetches } from './fetch-plan.ts';
 import { type Footer, type RowGroup, readFooter } from './footer.ts';
 import { type ColumnChunk, PageMemory, PageReader } from './page-reader.ts';
-import { columnTypeOf, type Field, leavesOf } from './schema.ts';
+import { columnTypeOf, leavesOf, type SchemaNode } from './schema.ts';
 
-function chunkIn(group: RowGroup, leaf: Field): ColumnChunk {
+function chunkIn(group: RowGroup, leaf: SchemaNode): ColumnChunk {
   const chunk = group.chunks[leaf.chunk];
   if (chunk === undefined || (leaf.repetition === 0 && chunk.entries !== group.rows)) throw corrupt('its footer');
   return chunk;
@@ -24,14 +24,14 @@ function rawOf({ columns, cells }: Row): string {
 class RowReader {
   readonly #notes: RowNotes;
   readonly #columns: readonly string[];
-  readonly #cursors = new Map<Field, Cursor>();
+  readonly #cursors = new Map<SchemaNode, Cursor>();
   readonly #readers: readonly Read[];
   #rows: Row[] = [];
   #broken: BrokenRow[] = [];
   /** Of the rows collected. */
   size = 0;
 
-  constructor(file: Bytes, fields: readonly Field[], groups: readonly RowGroup[], row: number) {
+  constructor(file: Bytes, fields: readonly SchemaNode[], groups: readonly RowGroup[], row: number) {
     this.#notes = { number: row, size: 0, problem: undefined };
     this.#columns = fields.map(({ column }) => column);
     const leaves = fields.flatMap(leavesOf);
@@ -89,7 +89,7 @@ class RowReader {
     else this.#rows.push(row);
   }
 
-  #cursorOf(leaf: Field): Cursor {
+  #cursorOf(leaf: SchemaNode): Cursor {
     const cursor = this.#cursors.get(leaf);
     if (cursor === undefined) throw corrupt('its schema');
     return cursor;

@@ -6,8 +6,8 @@ import { MB, refusal } from '../limits.ts';
 import { corrupt, decoding } from './faults.ts';
 import type { ColumnBytes, Extent } from './fetch-plan.ts';
 import { decodeDictionary, decodePage, type Page } from './page.ts';
-import { convertOf, type Field } from './schema.ts';
-import type { Convert } from './values.ts';
+import { convertOf, type SchemaNode } from './schema.ts';
+import type { ToValue } from './values.ts';
 
 /** One leaf's share of one row group. */
 export interface ColumnChunk extends Extent {
@@ -39,8 +39,8 @@ export class PageMemory {
 export class PageReader {
   /** How many entries of the current chunk are not yet read. */
   entriesLeft = 0;
-  readonly #leaf: Field;
-  readonly #convert: Convert;
+  readonly #leaf: SchemaNode;
+  readonly #convert: ToValue;
   readonly #bytes: ColumnBytes;
   readonly #memory: PageMemory;
   readonly #part: string;
@@ -50,7 +50,7 @@ export class PageReader {
   #dictionaryMemory = 0;
   #pageMemory = 0;
 
-  constructor(leaf: Field, bytes: ColumnBytes, memory: PageMemory) {
+  constructor(leaf: SchemaNode, bytes: ColumnBytes, memory: PageMemory) {
     this.#leaf = leaf;
     this.#convert = convertOf(leaf);
     this.#bytes = bytes;

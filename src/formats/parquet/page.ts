@@ -8,8 +8,8 @@ import { compressors } from 'hyparquet-compressors';
 import type { Value } from '../../rows/value.ts';
 import { MB } from '../limits.ts';
 import { unsupported } from './faults.ts';
-import type { Field } from './schema.ts';
-import type { Convert, Stored } from './values.ts';
+import type { SchemaNode } from './schema.ts';
+import type { Stored, ToValue } from './values.ts';
 
 /** One data page. An entry is a value, or a null or empty list in its place. */
 export interface Page {
@@ -71,7 +71,7 @@ export function entriesAt(levels: Uint8Array, level: number, entries: number): n
 }
 
 /** Decodes as many of the `left` values as is convenient: all of them, unless the encoding can stop and go on. */
-function readValues(reader: DataReader, encoding: Encoding, { element }: Field, left: number): ArrayLike<Stored> {
+function readValues(reader: DataReader, encoding: Encoding, { element }: SchemaNode, left: number): ArrayLike<Stored> {
   // hyparquet's own INT96 loses the day when the nanoseconds are negative.
   const [type = 'BYTE_ARRAY', width]: [ParquetType | undefined, number | undefined] =
     element.type === 'INT96' ? ['FIXED_LEN_BYTE_ARRAY', 12] : [element.type, element.type_length];
@@ -105,9 +105,9 @@ function readValues(reader: DataReader, encoding: Encoding, { element }: Field, 
 function storedValues(
   reader: DataReader,
   encoding: Encoding,
-  leaf: Field,
+  leaf: SchemaNode,
   count: number,
-  convert: Convert,
+  convert: ToValue,
 ): () => Value {
   let batch: ArrayLike<Stored> = [];
   let index = 0;
@@ -139,9 +139,9 @@ function dictionaryValues(reader: DataReader, count: number, dictionary: readonl
 }
 
 /** What a page needs from its column chunk. */
-export interface PageContext {
-  readonly leaf: Field;
-  readonly convert: Convert;
+interface PageContext {
+  readonly leaf: SchemaNode;
+  readonly convert: ToValue;
   readonly codec: CompressionCodec;
   readonly dictionary: readonly Value[];
 }

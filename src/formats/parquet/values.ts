@@ -8,7 +8,7 @@ import { dateText, int96Nanos, NANOS_PER, timestampText, timeText } from './time
 export type Stored = boolean | number | bigint | Uint8Array;
 
 /** Gives undefined for bytes that are not the text, or the JSON, that they should be. */
-export type Convert = (stored: Stored) => Value;
+export type ToValue = (stored: Stored) => Value;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
@@ -66,7 +66,7 @@ function float16(stored: Stored): Value {
 }
 
 /** What a leaf's values are, and how to read one. */
-type Handling = readonly [ColumnType, Convert];
+type Handling = readonly [ColumnType, ToValue];
 
 function uuid(stored: Stored): Value {
   return bytesOf(stored)

@@ -1,7 +1,7 @@
 import type { Fault, Problem } from '../../fault.ts';
 import type { BrokenRow, Chunk, Position, Row } from '../../rows/input.ts';
 import { CHUNK_SIZE, MAX_ROW_BYTES, rowTooLarge } from '../limits.ts';
-import type { Content } from './content.ts';
+import type { FileText } from './file-text.ts';
 import type { TextWindow } from './window.ts';
 
 /** Where one row lies in the text. */
@@ -25,7 +25,7 @@ export interface Splitter<S extends Span> {
   rowsOf(text: string, spans: readonly S[], numbers: readonly number[]): Row[];
 }
 
-export interface TextFormat<S extends Span> {
+interface TextFormat<S extends Span> {
   /** How many characters come before the rows. */
   readonly preamble: number;
   splitter(state: string): Splitter<S>;
@@ -80,16 +80,16 @@ function chunkOf<S extends Span>(splitter: Splitter<S>, text: string, spans: rea
 
 /** A token is a byte offset and the splitter's state. Without one, the rows before `from` are found again and skipped. */
 export async function* textChunks<S extends Span>(
-  content: Content,
+  fileText: FileText,
   format: TextFormat<S>,
   from: Position,
   chunkRows: number,
 ): AsyncGenerator<Chunk> {
-  const token = content.seekable ? /^(\d+):(.*)$/.exec(from.token) : null;
+  const token = fileText.seekable ? /^(\d+):(.*)$/.exec(from.token) : null;
   let offset = Number(token?.[1] ?? 0);
   let row = token ? from.row : 0;
   const splitter = format.splitter(token?.[2] ?? '');
-  const window = content.textFrom(offset);
+  const window = fileText.textFrom(offset);
   try {
     await window.slide(0, CHUNK_SIZE);
     splitter.at = token ? 0 : format.preamble;
@@ -104,12 +104,12 @@ export async function* textChunks<S extends Span>(
         skipping ? from.row - row : chunkRows,
       );
       row += spans.length;
-      if (content.seekable) offset += Buffer.byteLength(text.slice(start, used));
+      if (fileText.seekable) offset += Buffer.byteLength(text.slice(start, used));
       if (spans.length > 0 && !skipping) {
         yield chunkOf(splitter, text, spans, {
           row,
-          token: content.seekable ? `${offset}:${state}` : '',
-          share: content.shareAt(offset),
+          token: fileText.seekable ? `${offset}:${state}` : '',
+          share: fileText.shareAt(offset),
         });
       }
       if (fault) throw fault;

@@ -10,7 +10,7 @@ const MIGRATIONS: readonly Migration[] = [createTables];
 
 export const FORMAT_VERSION = MIGRATIONS.length;
 
-async function versionOf(db: Kysely<unknown>): Promise<number> {
+async function schemaVersionOf(db: Kysely<unknown>): Promise<number> {
   const { rows } = await sql<{ version: number | null }>`select max(version) as version from migrations`.execute(db);
   const version = rows[0]?.version ?? 0;
   if (version > FORMAT_VERSION) {
@@ -23,11 +23,11 @@ async function versionOf(db: Kysely<unknown>): Promise<number> {
 
 export async function migrate(db: Kysely<unknown>, engine: Engine): Promise<void> {
   // Looking takes no lock, so `status` can answer while another process holds one. A new ledger has no such table.
-  if ((await versionOf(db).catch(() => 0)) === FORMAT_VERSION) return;
+  if ((await schemaVersionOf(db).catch(() => 0)) === FORMAT_VERSION) return;
   await db.transaction().execute(async (tx) => {
     await engine.lockSchema(tx);
     await sql`create table if not exists migrations (version integer primary key)`.execute(tx);
-    let version = await versionOf(tx);
+    let version = await schemaVersionOf(tx);
     for (const migration of MIGRATIONS.slice(version)) {
       await migration(tx, engine);
       await sql`insert into migrations (version) values (${++version})`.execute(tx);

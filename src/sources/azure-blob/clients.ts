@@ -10,7 +10,7 @@ import { BlobServiceClient, StorageSharedKeyCredential } from '@azure/storage-bl
 import { StorageSharedKeyCredential as QueueKeyCredential, QueueServiceClient } from '@azure/storage-queue';
 import type { AzureConnection } from './config.ts';
 
-export interface Clients {
+interface Clients {
   readonly blobs: BlobServiceClient;
   readonly queues: QueueServiceClient;
 }

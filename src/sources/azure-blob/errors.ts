@@ -1,4 +1,4 @@
-import { Fault, messageOf } from '../../fault.ts';
+import { type Diagnosis, Fault, messageOf } from '../../fault.ts';
 
 export const ROLES = {
   blobs: 'Storage Blob Data Reader',
@@ -7,7 +7,6 @@ export const ROLES = {
 } as const;
 
 type Role = (typeof ROLES)[keyof typeof ROLES];
-type Diagnosis = readonly [code: string, message: string];
 
 interface AzureError {
   readonly name?: string;

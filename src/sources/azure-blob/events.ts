@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { FileVersion, IgnoreReason, Message } from '../source.ts';
+import type { FileVersion, IgnoreReason, QueueMessage } from '../source.ts';
 import { bareEtag, type NameFilter } from './names.ts';
 
 export interface Scope {
@@ -47,7 +47,7 @@ function announced(event: z.output<typeof azureEvent>, scope: Scope): FileVersio
 }
 
 /** Reads one event or an array of them, in either schema, as plain JSON or in base64. */
-export function readEvents(body: string, scope: Scope): Message['events'] {
+export function readEvents(body: string, scope: Scope): QueueMessage['events'] {
   const json = /^\s*[[{]/.test(body) ? body : Buffer.from(body, 'base64').toString();
   try {
     return z

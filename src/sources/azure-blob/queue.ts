@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { QueueClient } from '@azure/storage-queue';
-import type { EventQueue, Message, Receipt } from '../source.ts';
+import type { EventQueue, QueueMessage, Receipt } from '../source.ts';
 import { callAzure, codeOf, ROLES, statusOf } from './errors.ts';
 import { readEvents, type Scope } from './events.ts';
 
@@ -20,7 +20,7 @@ export function proveProcessorRole(client: QueueClient, signal: AbortSignal): Pr
 export function eventQueue(client: QueueClient, visibilityMs: number, scope: Scope): EventQueue {
   const asked = { numberOfMessages: MOST_PER_RECEIVE, visibilityTimeout: Math.round(visibilityMs / 1000) };
   return {
-    async receive(signal: AbortSignal): Promise<Message[]> {
+    async receive(signal: AbortSignal): Promise<QueueMessage[]> {
       const reply = await callAzure(ROLES.messages, signal, (options) =>
         client.receiveMessages({ ...asked, ...options }),
       );

@@ -10,7 +10,7 @@ export interface SetupOptions {
 }
 
 /** One word to a POSIX shell, whatever it holds. */
-function quoted(text: string): string {
+function shellWord(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
@@ -24,12 +24,12 @@ function subscriptionName(queue: string): string {
 function eventCommands(container: string, folder: string, queue: string): string {
   return `
 # The queue, and its events. A message never expires, so that a file can wait out a pause of any length.
-az storage queue create --account-name "$account" --name ${quoted(queue)} --auth-mode login --output none
+az storage queue create --account-name "$account" --name ${shellWord(queue)} --auth-mode login --output none
 az provider register --namespace Microsoft.EventGrid --wait
-az eventgrid event-subscription create --name ${quoted(subscriptionName(queue))} --source-resource-id "$account_id" \\
-  --endpoint-type storagequeue --endpoint "$account_id"/queueServices/default/queues/${quoted(queue)} \\
+az eventgrid event-subscription create --name ${shellWord(subscriptionName(queue))} --source-resource-id "$account_id" \\
+  --endpoint-type storagequeue --endpoint "$account_id"/queueServices/default/queues/${shellWord(queue)} \\
   --included-event-types Microsoft.Storage.BlobCreated --subject-case-sensitive true \\
-  --subject-begins-with ${quoted(`/blobServices/default/containers/${container}/blobs/${folder}`)} \\
+  --subject-begins-with ${shellWord(`/blobServices/default/containers/${container}/blobs/${folder}`)} \\
   --storage-queue-msg-ttl -1 --output none
 `;
 }
@@ -44,12 +44,12 @@ while [ -z "$principal" ]; do sleep 2; principal=$(find_principal); done
 `;
 
 function roleCommand(role: string): string {
-  return `az role assignment create --role ${quoted(role)} --scope "$account_id" \\
+  return `az role assignment create --role ${shellWord(role)} --scope "$account_id" \\
   --assignee-object-id "$principal" --assignee-principal-type ServicePrincipal --output none\n`;
 }
 
 function principalCommands({ source }: Sync, principal: string | undefined): string {
-  if (principal !== undefined) return `\nprincipal=${quoted(principal)}\n`;
+  if (principal !== undefined) return `\nprincipal=${shellWord(principal)}\n`;
   if (!source.setting('managedIdentity') && !source.setting('workloadIdentity')) return NEW_PRINCIPAL;
   throw new UsageError(`${source.name} signs in with an identity that exists. Give its object id with --principal.`);
 }
@@ -68,10 +68,10 @@ export function setupScript(sync: Sync, { principal }: SetupOptions = {}): strin
 # Sets Azure up for the sync ${sync.name}. Run it after "az login", as someone who may assign roles in the account.
 # It is safe to repeat.
 set -eu
-account=${quoted(account as string)}
+account=${shellWord(account as string)}
 account_id=$(az storage account show --name "$account" --query id --output tsv)
 
-az storage container create --account-name "$account" --name ${quoted(container)} --auth-mode login --output none
+az storage container create --account-name "$account" --name ${shellWord(container)} --auth-mode login --output none
 ${queue ? eventCommands(container, folder, queue) : ''}${principalCommands(sync, principal)}
 # Headgate can change no file with these. They may take half an hour to apply.
 ${roles.map(roleCommand).join('')}`;

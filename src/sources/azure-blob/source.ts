@@ -3,7 +3,7 @@ import type { BlobItem, ContainerClient } from '@azure/storage-blob';
 import type { QueueClient } from '@azure/storage-queue';
 import { messageOf, UsageError } from '../../fault.ts';
 import { type Finding, probe } from '../../finding.ts';
-import type { EventQueue, FileSource, FileVersion, Page, StoredFile } from '../source.ts';
+import type { EventQueue, FileSource, FileVersion, ListingPage, StoredFile } from '../source.ts';
 import { createClients } from './clients.ts';
 import { type AzureConnection, type AzureSelection, accountOf } from './config.ts';
 import { callAzure, codeOf, ROLES, statusOf } from './errors.ts';
@@ -56,7 +56,7 @@ export class AzureBlobSource implements FileSource {
     return Number(date);
   }
 
-  list(marker: string | null, signal: AbortSignal): Promise<Page> {
+  list(marker: string | null, signal: AbortSignal): Promise<ListingPage> {
     return callAzure(ROLES.blobs, signal, async (options) => {
       const pages = this.#container
         .listBlobsFlat({ prefix: this.#folder, includeMetadata: true, includeCopy: true, ...options })

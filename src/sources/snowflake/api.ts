@@ -5,7 +5,7 @@ import type { Fault } from '../../fault.ts';
 import type { SnowflakeConnection } from './config.ts';
 import { faultOf, timeoutFault, unreachableFault } from './faults.ts';
 import { fingerprintOf, signToken } from './key.ts';
-import { type Layout, layoutOf, parseReply, type Reply, rowsOf } from './reply.ts';
+import { type ApiReply, parseReply, type ResultLayout, resultLayoutOf, rowsOf } from './reply.ts';
 
 export interface Statement {
   readonly text: string;
@@ -14,7 +14,7 @@ export interface Statement {
 }
 
 export interface Finished {
-  readonly layout: Layout;
+  readonly layout: ResultLayout;
   /** Partition 0. */
   readonly rows: unknown[][];
 }
@@ -28,15 +28,15 @@ const TIMEOUT_MARGIN_MS = 60_000;
 /** The smallest partitions that Snowflake offers, in MB. */
 const PARTITION_MB = 16;
 
-function isPassing({ status }: Reply): boolean {
+function isWorthRetrying({ status }: ApiReply): boolean {
   return status === 429 || status >= 500;
 }
 
-function isRunning({ status }: Reply): boolean {
+function isRunning({ status }: ApiReply): boolean {
   return status === 202 || status === 429;
 }
 
-function hasExpired({ status, code, sqlState }: Reply): boolean {
+function hasExpired({ status, code, sqlState }: ApiReply): boolean {
   return status === 404 || (status === 422 && (code === '000709' || sqlState === '02000'));
 }
 
@@ -71,25 +71,25 @@ export class SqlApi {
   }
 
   /** `undefined` once the result has expired. */
-  async partition(layout: Layout, index: number, signal: AbortSignal): Promise<unknown[][] | undefined> {
+  async partition(layout: ResultLayout, index: number, signal: AbortSignal): Promise<unknown[][] | undefined> {
     const reply = await this.#get(layout.handle, `?partition=${index}`, signal);
     if (hasExpired(reply)) return undefined;
     if (reply.status !== 200) throw this.#fault(reply);
     return rowsOf(layout, index, reply);
   }
 
-  #finished(handle: string, reply: Reply): Finished {
+  #finished(handle: string, reply: ApiReply): Finished {
     if (reply.status !== 200) throw this.#fault(reply);
-    const layout = layoutOf(handle, reply);
+    const layout = resultLayoutOf(handle, reply);
     return { layout, rows: rowsOf(layout, 0, reply) };
   }
 
-  #fault(reply: Reply): Fault {
+  #fault(reply: ApiReply): Fault {
     return faultOf(reply, this.#connection, fingerprintOf(this.#key));
   }
 
   /** Asynchronous, and with a grace after an abort, because only a statement whose handle is known can be cancelled. */
-  async #submit({ text, bindings }: Statement, signal: AbortSignal): Promise<Reply> {
+  async #submit({ text, bindings }: Statement, signal: AbortSignal): Promise<ApiReply> {
     const { timeout, warehouse, role, database, schema } = this.#connection;
     const body = JSON.stringify({
       statement: text,
@@ -109,12 +109,12 @@ export class SqlApi {
     );
   }
 
-  async #await(handle: string, signal: AbortSignal): Promise<Reply> {
+  async #await(handle: string, signal: AbortSignal): Promise<ApiReply> {
     const start = Date.now();
     try {
       for (;;) {
         const reply = await this.#get(handle, '', signal);
-        if (isPassing(reply) && !isRunning(reply)) throw this.#fault(reply);
+        if (isWorthRetrying(reply) && !isRunning(reply)) throw this.#fault(reply);
         if (!isRunning(reply)) return reply;
         const waited = Date.now() - start;
         if (waited > this.#connection.timeout + TIMEOUT_MARGIN_MS) throw timeoutFault();
@@ -128,17 +128,17 @@ export class SqlApi {
     }
   }
 
-  #get(handle: string, query: string, signal: AbortSignal): Promise<Reply> {
+  #get(handle: string, query: string, signal: AbortSignal): Promise<ApiReply> {
     return this.#persist(signal, () => this.#send('GET', `/${encodeURIComponent(handle)}${query}`, signal));
   }
 
   /** Rides out a few seconds of 429s, 5xx and broken connections. Longer trouble is the caller's to wait for. */
-  async #persist(signal: AbortSignal, send: (isRepeat: boolean) => Promise<Reply>): Promise<Reply> {
+  async #persist(signal: AbortSignal, send: (isRepeat: boolean) => Promise<ApiReply>): Promise<ApiReply> {
     signal.throwIfAborted();
     for (let attempt = 1; ; attempt++) {
       try {
         const reply = await send(attempt > 1);
-        if (!isPassing(reply) || attempt === ATTEMPTS) return reply;
+        if (!isWorthRetrying(reply) || attempt === ATTEMPTS) return reply;
       } catch (error) {
         signal.throwIfAborted();
         if (attempt === ATTEMPTS) throw unreachableFault(this.#url, error);
@@ -147,7 +147,7 @@ export class SqlApi {
     }
   }
 
-  async #send(method: 'GET' | 'POST', path: string, signal: AbortSignal, body?: string): Promise<Reply> {
+  async #send(method: 'GET' | 'POST', path: string, signal: AbortSignal, body?: string): Promise<ApiReply> {
     const response = await fetch(this.#url + path, {
       method,
       body,

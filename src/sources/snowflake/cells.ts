@@ -4,7 +4,7 @@ import { printable } from '../../printable.ts';
 import { isUnconverted, toJson } from '../../rows/coerce.ts';
 import type { ColumnType } from '../../rows/column-type.ts';
 import type { Value } from '../../rows/value.ts';
-import type { Column } from './reply.ts';
+import type { ResultColumn } from './reply.ts';
 
 /** Gives `undefined` for a cell that is not in its type's form. */
 type Decode<T = Value> = (cell: string) => T | undefined;
@@ -109,13 +109,13 @@ const INSTANTS: Readonly<Record<string, Decode<bigint>>> = {
   timestamp_tz: (cell) => nanosOfSeconds(ZONED.exec(cell)?.[1] ?? ''),
 };
 
-export type CellReader<T> = (cell: unknown) => T | null;
+type CellReader<T> = (cell: unknown) => T | null;
 
-function subjectOf({ name, type }: Column): string {
+function subjectOf({ name, type }: ResultColumn): string {
   return `The column ${printable(name)} (${type.toUpperCase()})`;
 }
 
-function readerOf<T>(column: Column, decode: Decode<T>): CellReader<T> {
+function readerOf<T>(column: ResultColumn, decode: Decode<T>): CellReader<T> {
   return (cell): T | null => {
     if (cell === null) return null;
     const value = typeof cell === 'string' ? decode(cell) : undefined;
@@ -124,29 +124,29 @@ function readerOf<T>(column: Column, decode: Decode<T>): CellReader<T> {
   };
 }
 
-function handlingOf(column: Column): readonly [ColumnType, Decode] {
+function handlingOf(column: ResultColumn): readonly [ColumnType, Decode] {
   const handling = TYPES[column.type];
   if (handling) return handling;
   throw new Fault('wait', 'snowflake_column_type', `${subjectOf(column)} has a type that cannot be read. ${CAST_IT}`);
 }
 
-export function columnTypeOf(column: Column): ColumnType {
+export function columnTypeOf(column: ResultColumn): ColumnType {
   const fits64Bits = column.type === 'fixed' && column.scale === 0 && (column.precision ?? 38) <= 18;
   return fits64Bits ? 'integer' : handlingOf(column)[0];
 }
 
-export function valueReader(column: Column): CellReader<Value> {
+export function valueReader(column: ResultColumn): CellReader<Value> {
   return readerOf(column, handlingOf(column)[1]);
 }
 
-export function integerReader(column: Column): CellReader<bigint> {
+export function integerReader(column: ResultColumn): CellReader<bigint> {
   return readerOf(column, (cell) => (INTEGER.test(cell) ? BigInt(cell) : undefined));
 }
 
-export function isInstant({ type }: Column): boolean {
+export function isInstant({ type }: ResultColumn): boolean {
   return Object.hasOwn(INSTANTS, type);
 }
 
-export function instantReader(column: Column): CellReader<bigint> {
+export function instantReader(column: ResultColumn): CellReader<bigint> {
   return readerOf(column, (cell) => INSTANTS[column.type]?.(cell));
 }

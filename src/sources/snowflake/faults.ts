@@ -1,10 +1,8 @@
-import { Fault } from '../../fault.ts';
+import { type Diagnosis, Fault } from '../../fault.ts';
 import { printable } from '../../printable.ts';
 import type { SnowflakeConnection } from './config.ts';
 import { shown } from './names.ts';
-import type { Reply } from './reply.ts';
-
-type Diagnosis = readonly [code: string, message: string];
+import type { ApiReply } from './reply.ts';
 
 const MAX_QUOTED = 300;
 const CHECK_ACCOUNT = "Check the source's account (myorg-myaccount, with a hyphen), its url and the network.";
@@ -36,7 +34,7 @@ export function unreachableFault(url: string, error: unknown): Fault {
 }
 
 function diagnoseAccess(
-  { status, code, message }: Reply,
+  { status, code, message }: ApiReply,
   { user, role }: SnowflakeConnection,
   fingerprint: string,
 ): Diagnosis | undefined {
@@ -67,7 +65,7 @@ function diagnoseAccess(
 }
 
 /** Only the compiler's messages are passed on: those of a running statement quote values from rows. */
-function diagnoseStatement({ code, message, statementHandle }: Reply, { role }: SnowflakeConnection): Diagnosis {
+function diagnoseStatement({ code, message, statementHandle }: ApiReply, { role }: SnowflakeConnection): Diagnosis {
   const said = printable(
     message
       .replace(/\s+/g, ' ')
@@ -94,7 +92,7 @@ function diagnoseStatement({ code, message, statementHandle }: Reply, { role }: 
   ];
 }
 
-function diagnoseStatus({ status, code }: Reply): Diagnosis {
+function diagnoseStatus({ status, code }: ApiReply): Diagnosis {
   const answer = `Snowflake answered with HTTP ${status}${code && ` (${code})`}.`;
   if (status === 429) return ['snowflake_busy', `${answer} If this lasts, run fewer queries at once.`];
   if (status >= 500) return ['snowflake_unavailable', `${answer} If this lasts, see its status page.`];
@@ -102,7 +100,7 @@ function diagnoseStatus({ status, code }: Reply): Diagnosis {
 }
 
 /** Every refusal waits, because it passes once someone mends its cause. */
-export function faultOf(reply: Reply, connection: SnowflakeConnection, fingerprint: string): Fault {
+export function faultOf(reply: ApiReply, connection: SnowflakeConnection, fingerprint: string): Fault {
   const { status, code } = reply;
   if (status === 408 || code === '000630') return timeoutFault();
   if (code === '000606') return warehouseFault(connection);

@@ -24,15 +24,15 @@ const body = z.object({
   data: z.custom<unknown[]>(Array.isArray).optional().catch(undefined),
 });
 
-export type Column = z.output<typeof column>;
+export type ResultColumn = z.output<typeof column>;
 
 /** What the body lacks is empty. */
-export type Reply = z.output<typeof body> & { readonly status: number };
+export type ApiReply = z.output<typeof body> & { readonly status: number };
 
 /** What a finished statement's rows look like, and where they are. */
-export interface Layout {
+export interface ResultLayout {
   readonly handle: string;
-  readonly columns: readonly Column[];
+  readonly columns: readonly ResultColumn[];
   /** The number of rows in each partition. */
   readonly partitions: readonly number[];
   readonly rows: number;
@@ -40,7 +40,7 @@ export interface Layout {
 
 const TOO_LARGE = '391908';
 
-export function parseReply(status: number, text: string): Reply {
+export function parseReply(status: number, text: string): ApiReply {
   try {
     return { ...body.parse(JSON.parse(text)), status };
   } catch {
@@ -56,7 +56,7 @@ function incomplete(what: string): Fault {
   );
 }
 
-export function layoutOf(handle: string, { code, resultSetMetaData }: Reply): Layout {
+export function resultLayoutOf(handle: string, { code, resultSetMetaData }: ApiReply): ResultLayout {
   if (code === TOO_LARGE) {
     throw new Fault(
       'wait',
@@ -72,7 +72,7 @@ export function layoutOf(handle: string, { code, resultSetMetaData }: Reply): La
   return { handle, columns, partitions, rows };
 }
 
-export function rowsOf({ partitions, columns }: Layout, index: number, { data }: Reply): unknown[][] {
+export function rowsOf({ partitions, columns }: ResultLayout, index: number, { data }: ApiReply): unknown[][] {
   const expected = partitions[index] ?? 0;
   if (data?.length !== expected) throw incomplete(`partition ${index} has ${data?.length ?? 0} of ${expected} rows`);
   if (data.every((row): row is unknown[] => Array.isArray(row) && row.length === columns.length)) return data;

@@ -9,7 +9,7 @@ import { fullName, type SnowflakeConnection, type SnowflakeSelection } from './c
 import { warehouseFault } from './faults.ts';
 import { loadKey } from './key.ts';
 import { shown } from './names.ts';
-import type { Column, Layout } from './reply.ts';
+import type { ResultColumn, ResultLayout } from './reply.ts';
 import { changeColumnOf, describing, ownColumns, rowReader, selecting } from './statement.ts';
 
 /** Decoding shares the thread with heartbeats and deliveries. */
@@ -22,7 +22,7 @@ export class SnowflakeSource implements QuerySource {
   readonly #selection: SnowflakeSelection;
   readonly #api: SqlApi;
   /** Of the result last used: Snowflake sends it only with partition 0. */
-  #layout: Layout | undefined;
+  #layout: ResultLayout | undefined;
 
   /** Throws a UsageError if the key cannot be used. */
   constructor(connection: SnowflakeConnection, selection: SnowflakeSelection, configFolder: string) {
@@ -34,7 +34,7 @@ export class SnowflakeSource implements QuerySource {
 
   async now(signal: AbortSignal): Promise<number> {
     const { layout, rows } = await this.#api.run({ text: 'SELECT SYSDATE()' }, signal);
-    const nanos = instantReader(layout.columns[0] as Column)(rows[0]?.[0] ?? '') as bigint;
+    const nanos = instantReader(layout.columns[0] as ResultColumn)(rows[0]?.[0] ?? '') as bigint;
     return Number(nanos / 1_000_000n);
   }
 
@@ -96,14 +96,14 @@ export class SnowflakeSource implements QuerySource {
   }
 
   /** Asked afresh each time, since a table or a view can be replaced. It reads no rows. */
-  async #columns(signal: AbortSignal): Promise<readonly Column[]> {
+  async #columns(signal: AbortSignal): Promise<readonly ResultColumn[]> {
     const { columns } = (await this.#api.run(describing(this.#selection), signal)).layout;
     // A type that cannot be read is refused before the warehouse does any work.
     for (const column of columns) columnTypeOf(column);
     return columns;
   }
 
-  async #changeColumn(signal: AbortSignal): Promise<Column | undefined> {
+  async #changeColumn(signal: AbortSignal): Promise<ResultColumn | undefined> {
     return changeColumnOf(this.#selection, await this.#columns(signal));
   }
 

@@ -6,7 +6,7 @@ import type { Statement } from './api.ts';
 import { instantReader, integerReader, isInstant, NANOS_PER_DAY, valueReader } from './cells.ts';
 import type { SnowflakeSelection } from './config.ts';
 import { parseName, quoted } from './names.ts';
-import type { Column } from './reply.ts';
+import type { ResultColumn } from './reply.ts';
 
 const CHANGED_AT = quoted('HEADGATE$CHANGED_AT');
 const DIGEST = quoted('HEADGATE$DIGEST');
@@ -21,7 +21,10 @@ export function describing(selection: SnowflakeSelection): Statement {
 }
 
 /** The column that holds a row's change time, if there is one. */
-export function changeColumnOf({ updatedAt }: SnowflakeSelection, columns: readonly Column[]): Column | undefined {
+export function changeColumnOf(
+  { updatedAt }: SnowflakeSelection,
+  columns: readonly ResultColumn[],
+): ResultColumn | undefined {
   if (updatedAt === false) return undefined;
   const wanted = updatedAt ?? 'UPDATED_AT';
   const [stored] = parseName(wanted);
@@ -39,13 +42,13 @@ export function changeColumnOf({ updatedAt }: SnowflakeSelection, columns: reado
 }
 
 /** In the column's own type, so that Snowflake converts nothing and can skip micro-partitions. */
-function bound({ type }: Column, nanos: string): { type: string; value: string } {
+function bound({ type }: ResultColumn, nanos: string): { type: string; value: string } {
   if (type !== 'date') return { type: type.toUpperCase(), value: type === 'timestamp_tz' ? `${nanos} 1440` : nanos };
   // A row can come at any time of its day, so a range must begin with the whole day. It ends likewise, so that ranges meet.
   return { type: 'DATE', value: String(floorTo(BigInt(nanos), NANOS_PER_DAY) / 1_000_000n) };
 }
 
-function within(column: Column, { from, before, timedOnly }: TimeRange): Required<Statement> {
+function within(column: ResultColumn, { from, before, timedOnly }: TimeRange): Required<Statement> {
   const changed = `S.${quoted(column.name)}`;
   const clock = column.type === 'timestamp_ntz' || column.type === 'date' ? 'SYSDATE()' : 'CURRENT_TIMESTAMP()';
   const tests = [`${changed} <= ${clock}`];
@@ -60,7 +63,7 @@ function within(column: Column, { from, before, timedOnly }: TimeRange): Require
 /** Selects the source's own columns, then the change time and the digest. */
 export function selecting(
   selection: SnowflakeSelection,
-  changeColumn: Column | undefined,
+  changeColumn: ResultColumn | undefined,
   range: TimeRange,
   limit?: number,
 ): Statement {
@@ -72,14 +75,14 @@ ORDER BY ${CHANGED_AT} ASC NULLS FIRST, ${DIGEST} ASC${limit === undefined ? '' 
 }
 
 /** Of the result of `selecting`. */
-export function ownColumns(columns: readonly Column[]): readonly Column[] {
+export function ownColumns(columns: readonly ResultColumn[]): readonly ResultColumn[] {
   return columns.slice(0, -2);
 }
 
 /** Reads the rows of `selecting`. */
-export function rowReader(columns: readonly Column[]): (row: readonly unknown[]) => ResultRow {
+export function rowReader(columns: readonly ResultColumn[]): (row: readonly unknown[]) => ResultRow {
   const readers = ownColumns(columns).map(valueReader);
-  const [changeColumn, digestColumn] = columns.slice(-2) as [Column, Column];
+  const [changeColumn, digestColumn] = columns.slice(-2) as [ResultColumn, ResultColumn];
   const changedAt = instantReader(changeColumn);
   const digest = integerReader(digestColumn);
   return (row): ResultRow => ({

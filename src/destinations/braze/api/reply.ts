@@ -14,7 +14,7 @@ import {
   waitFault,
 } from './faults.ts';
 
-export interface Sent {
+interface Sent {
   readonly target: Target;
   readonly endpoint: Endpoint;
   readonly batch: Batch;

@@ -17,7 +17,7 @@ interface FieldType {
 const MAX_LENGTH = 5000;
 
 /** Eight digits or fewer are more likely a date such as 20260403 than a moment in the early 1970s. */
-function asTime(cell: Value): Coerced {
+function asCatalogTime(cell: Value): Coerced {
   const time = toTimestamp(cell);
   return isUnconverted(time) && /^\d{9,10}$/.test(textOf(cell).trim()) ? toTimestamp(cell, 'unix-seconds') : time;
 }
@@ -32,7 +32,11 @@ export const FIELD_TYPES: ReadonlyMap<string, FieldType> = new Map([
   ['boolean', { rule: z.literal([true, false, 'true', 'false']), expected: 'true or false', convert: toBoolean }],
   [
     'time',
-    { rule: z.union([z.custom(isTime), numeric]), expected: 'a time in ISO 8601 or Unix seconds', convert: asTime },
+    {
+      rule: z.union([z.custom(isTime), numeric]),
+      expected: 'a time in ISO 8601 or Unix seconds',
+      convert: asCatalogTime,
+    },
   ],
   ['array', { rule: z.array(z.unknown()).max(100), expected: 'a list of 100 items at most', convert: toJson }],
   ['object', { rule: z.custom(isObject), expected: 'a JSON object', convert: toJson }],

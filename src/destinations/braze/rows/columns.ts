@@ -17,7 +17,7 @@ export interface Member {
 }
 
 /** Gets a column's key and its trimmed name. Gives `undefined` for a column that is not data. */
-export type MemberOf = (key: string, name: string) => Member | undefined;
+type MemberOf = (key: string, name: string) => Member | undefined;
 
 export const asText: Convert = textOf;
 

@@ -11,7 +11,7 @@ export const TRACK_COLUMNS: readonly string[] = identifierColumns(TRACK_KINDS);
 export const PRIMARY_KEYS: readonly string[] = ['external_id', 'user_alias', 'alias_name', 'alias_label', 'braze_id'];
 
 /** Members that the row's other columns add to its payload, in place of the payload's own of the same names. */
-export type Additions = Readonly<Record<string, string | null>>;
+type Additions = Readonly<Record<string, string | null>>;
 
 /** One object for /users/track. A payload may repeat its row's identifier, but never name another user. */
 export function trackRecord(target: Target, user: Identifier, payload: Payload, added?: Additions): Encoded | Problem {

@@ -7,19 +7,19 @@ import { ABSENT, NULL, textOfField } from './copy-text.ts';
 import { shown } from './names.ts';
 import type { Loaded, Plan } from './plan.ts';
 
-type Field = Loaded & Cell & { readonly isKey: boolean };
+type CopyField = Loaded & Cell & { readonly isKey: boolean };
 
 /** Finds nothing, but an input that cannot be read to its end then fails before a row is removed. */
 const READ_THROUGH: Scan = { deletes: () => false, checkBroken: () => {} };
 
-function bindFields(shape: Shape, fields: readonly Field[], { isAllText }: Plan): RowEncoder {
+function bindFields(shape: Shape, fields: readonly CopyField[], { isAllText }: Plan): RowEncoder {
   const places = fields.map(({ source }) => shape.keys.indexOf(columnKey(source.name)));
   const unnamed = shape.keys.flatMap((key, index) => (key === '' ? [index] : []));
   return (cells: readonly Value[]): Encoded | Problem => {
     for (const index of unnamed) if (!isEmpty(cells[index])) return unnamedColumn(index);
     const texts: string[] = [];
     for (let index = 0; index < fields.length; index++) {
-      const { name, type, toField, isKey } = fields[index] as Field;
+      const { name, type, toField, isKey } = fields[index] as CopyField;
       const value = cells[places[index] as number];
       const text = value === undefined ? ABSENT : value === null || (value === '' && isAllText) ? NULL : toField(value);
       if (typeof text !== 'string')
@@ -33,7 +33,7 @@ function bindFields(shape: Shape, fields: readonly Field[], { isAllText }: Plan)
   };
 }
 
-function jsonOfField(text: string, { isJson }: Field): string {
+function jsonOfField(text: string, { isJson }: CopyField): string {
   if (text === NULL) return 'null';
   const value = textOfField(text);
   return isJson && !/^(?:NaN|-?Infinity)$/.test(value) ? value.replace(/[\r\n]\s*/g, '') : JSON.stringify(value);
@@ -42,7 +42,7 @@ function jsonOfField(text: string, { isJson }: Field): string {
 /** Records need no key, because batches are written one at a time and in order. */
 export function rowEncoder(plan: Plan): Encoder {
   const fields = plan.loaded.map(
-    (column): Field => ({ ...column, ...cellOf(column, plan.isAllText), isKey: plan.key.includes(column.name) }),
+    (column): CopyField => ({ ...column, ...cellOf(column, plan.isAllText), isKey: plan.key.includes(column.name) }),
   );
   // A CSV's header is found by the wanted names, and must be the one that the survey found, which wants them all.
   const ignored = new Set(plan.isAllText ? [] : plan.ignored.map(columnKey));
@@ -55,7 +55,7 @@ export function rowEncoder(plan: Plan): Encoder {
     scan: () => (plan.readsFirst ? READ_THROUGH : undefined),
     show({ body }: Encoded): string {
       const members = body.split('\t').flatMap((text, index) => {
-        const field = fields[index] as Field;
+        const field = fields[index] as CopyField;
         return text === ABSENT ? [] : `${JSON.stringify(field.name)}:${jsonOfField(text, field)}`;
       });
       return `{${members.join(',')}}`;

@@ -14,19 +14,19 @@ import {
   SYSTEM_NAMES,
   shown,
 } from './names.ts';
-import { type Column, newColumn, type Table } from './table.ts';
+import { newColumn, type TableColumn, type TableDefinition } from './table.ts';
 
 /** A column of the table, and the input's column that fills it. */
-export interface Loaded extends Column {
+export interface Loaded extends TableColumn {
   readonly source: SurveyedColumn;
 }
 
 /** How one input meets the table. */
 export interface Plan {
   /** The table's columns once it is ready, other than the system columns. */
-  readonly columns: readonly Column[];
+  readonly columns: readonly TableColumn[];
   /** Those that the table does not have yet. */
-  readonly added: readonly Column[];
+  readonly added: readonly TableColumn[];
   /** What each record holds, key columns first. */
   readonly loaded: readonly Loaded[];
   readonly key: readonly string[];
@@ -40,7 +40,7 @@ export interface Plan {
 }
 
 /** Matches whatever the case, unless the table has columns that differ only in that. */
-function columnFor(name: string, columns: readonly Column[]): Column | undefined {
+function columnFor(name: string, columns: readonly TableColumn[]): TableColumn | undefined {
   const cut = cutName(name);
   const found =
     columns.find((column) => column.name === cut) ??
@@ -72,7 +72,7 @@ function namedColumns({ columns, isAllText }: Survey): SurveyedColumn[] {
 }
 
 /** Throws a `fail` Fault if the input's columns rule out loading it. `reference` counts only while there is no table. */
-export function planOf(target: Target, table: Table | undefined, input: Survey, reference?: Survey): Plan {
+export function planOf(target: Target, table: TableDefinition | undefined, input: Survey, reference?: Survey): Plan {
   const existing = table?.columns.filter(({ name }) => !Object.hasOwn(SYSTEM_COLUMNS, name));
   const sources = input.isBlank ? [] : namedColumns(input);
   const known = existing ?? namedColumns(reference ?? input).map(newColumn);
@@ -104,7 +104,7 @@ export function planOf(target: Target, table: Table | undefined, input: Survey, 
 }
 
 export function schemaOf({ columns, added, loaded, key, ignored }: Plan): SchemaColumn[] {
-  const notesOn = (column: Column): string[] =>
+  const notesOn = (column: TableColumn): string[] =>
     [
       key.includes(column.name) && 'key',
       loaded.some(({ name, source }) => name === column.name && source.masked) && 'masked',

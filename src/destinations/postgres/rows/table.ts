@@ -2,7 +2,7 @@ import type { ColumnType, SurveyedColumn } from '../../../rows/column-type.ts';
 import { cutName } from './names.ts';
 
 /** A column that the table has, or is about to get. */
-export interface Column {
+export interface TableColumn {
   readonly name: string;
   /** The input's name for it, which PostgreSQL may have cut. */
   readonly fullName: string;
@@ -15,8 +15,8 @@ export interface Column {
   readonly isGenerated: boolean;
 }
 
-export interface Table {
-  readonly columns: readonly Column[];
+export interface TableDefinition {
+  readonly columns: readonly TableColumn[];
   /** The columns of each unique index that covers every row. */
   readonly uniqueKeys: readonly (readonly string[])[];
   readonly isOwned: boolean;
@@ -38,7 +38,7 @@ const SQL_TYPES: Readonly<Record<ColumnType, string>> = {
   json: 'jsonb',
 };
 
-export function newColumn({ name, type, hasNanos }: SurveyedColumn): Column {
+export function newColumn({ name, type, hasNanos }: SurveyedColumn): TableColumn {
   // PostgreSQL's times end at microseconds.
   const sql = hasNanos ? 'text' : SQL_TYPES[type];
   return { name: cutName(name), fullName: name, type: sql, baseType: sql, fallback: null, isGenerated: false };

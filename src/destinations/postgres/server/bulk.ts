@@ -2,9 +2,13 @@ import { fieldOf } from '../rows/copy-text.ts';
 import { type Client, copy, quoted } from './database.ts';
 import { isRowError } from './faults.ts';
 import { foldByKey, type Line, mayLackValues, stagedLine } from './lines.ts';
-import { applyStatement, createStage, type Layout, STAGE } from './statement.ts';
+import { applyStatement, createStage, STAGE, type TableLayout } from './statement.ts';
 
-function copyIntoTable(client: Client, { table, plan, system, stamp }: Layout, lines: readonly Line[]): Promise<void> {
+function copyIntoTable(
+  client: Client,
+  { table, plan, system, stamp }: TableLayout,
+  lines: readonly Line[],
+): Promise<void> {
   const shared = system.filter((name) => name !== '_line');
   // PostgreSQL reads `now` as the time of the transaction.
   const ending = `${shared.map((name) => `\t${name === '_synced_at' ? 'now' : fieldOf(stamp[name])}`).join('')}\n`;
@@ -14,7 +18,7 @@ function copyIntoTable(client: Client, { table, plan, system, stamp }: Layout, l
   return copy(client, `${table} (${names.join(', ')})`, text);
 }
 
-async function loadAll(client: Client, layout: Layout, lines: readonly Line[]): Promise<void> {
+async function loadAll(client: Client, layout: TableLayout, lines: readonly Line[]): Promise<void> {
   const { key, loaded } = layout.plan;
   if (key.length === 0 && !layout.hasRowSecurity && !lines.some(mayLackValues)) {
     return copyIntoTable(client, layout, lines);
@@ -25,7 +29,7 @@ async function loadAll(client: Client, layout: Layout, lines: readonly Line[]): 
 }
 
 /** Loads all of the lines, or none if one of them is refused, and says which. */
-export async function loadInBulk(client: Client, layout: Layout, lines: readonly Line[]): Promise<boolean> {
+export async function loadInBulk(client: Client, layout: TableLayout, lines: readonly Line[]): Promise<boolean> {
   await client.query('SAVEPOINT bulk');
   try {
     await loadAll(client, layout, lines);

@@ -1,6 +1,6 @@
 import { Fault } from '../../../fault.ts';
 import { cutName } from '../rows/names.ts';
-import type { Column, Table } from '../rows/table.ts';
+import type { TableColumn, TableDefinition } from '../rows/table.ts';
 import type { Target } from '../settings.ts';
 import { type Client, tableSql } from './database.ts';
 
@@ -35,9 +35,9 @@ const COLUMNS = `
   WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
   ORDER BY a.attnum`;
 
-export async function readTable(client: Client, target: Target): Promise<Table | undefined> {
+export async function readTable(client: Client, target: Target): Promise<TableDefinition | undefined> {
   const name = tableSql(target);
-  type Found = Omit<Table, 'columns'> & { oid: number; isTable: boolean };
+  type Found = Omit<TableDefinition, 'columns'> & { oid: number; isTable: boolean };
   const [table] = (await client.query<Found>(TABLE, [name])).rows;
   if (!table) return undefined;
   if (!table.isTable) {
@@ -47,11 +47,11 @@ export async function readTable(client: Client, target: Target): Promise<Table |
       `${name} exists, but is not a table. Correct the sync's \`table\`.`,
     );
   }
-  const { rows } = await client.query<Omit<Column, 'fullName'> & { comment: string | null }>(COLUMNS, [
+  const { rows } = await client.query<Omit<TableColumn, 'fullName'> & { comment: string | null }>(COLUMNS, [
     table.oid,
     name,
   ]);
-  const columns = rows.map(({ comment, ...column }): Column => {
+  const columns = rows.map(({ comment, ...column }): TableColumn => {
     const noted = comment?.startsWith(FULL_NAME) ? comment.slice(FULL_NAME.length) : '';
     return { ...column, fullName: cutName(noted) === column.name ? noted : column.name };
   });

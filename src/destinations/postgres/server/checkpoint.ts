@@ -39,7 +39,7 @@ function multirangeOf(rows: readonly number[]): string {
 }
 
 /** A run's row in the checkpoint table: which of its rows are in, and which attempt may add more. */
-export class Checkpoint {
+export class CheckpointRow {
   /** Names this run's transactions on the server. */
   readonly label: string;
   /** The run that first read the rows. It differs from the load's own in a replay. */

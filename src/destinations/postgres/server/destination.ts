@@ -3,17 +3,17 @@ import type { Writer } from '../../../deliver/writer.ts';
 import type { Survey, Surveyor } from '../../../rows/column-type.ts';
 import type { Destination, Load } from '../../destination.ts';
 import { type Plan, planOf } from '../rows/plan.ts';
-import type { Table } from '../rows/table.ts';
+import type { TableDefinition } from '../rows/table.ts';
 import type { Connection, Target } from '../settings.ts';
 import { readTable } from './catalog.ts';
 import { checkAccess, requireServer } from './check.ts';
-import { Checkpoint } from './checkpoint.ts';
+import { CheckpointRow } from './checkpoint.ts';
 import { Database, tableSql, takeTurn } from './database.ts';
 import { requireSuitable, shapeTable, systemColumnsOf, tellOfNewFields } from './shaping.ts';
 import { TableWriter } from './writer.ts';
 
 interface Sight {
-  readonly table: Table | undefined;
+  readonly table: TableDefinition | undefined;
   readonly input: Survey;
   readonly reference: Survey | undefined;
 }
@@ -34,7 +34,7 @@ export function openDestination({ url }: Connection, target: Target): Destinatio
   async function open(load: Load, signal: AbortSignal): Promise<{ plan: Plan; writer: Writer }> {
     const replaces = target.onFileChange === 'replace';
     const { input, reference } = await look(load.surveyor, signal);
-    const checkpoint = new Checkpoint(target, load);
+    const checkpoint = new CheckpointRow(target, load);
     const { committed, isAllText, readsFirst } = await database.transaction(
       signal,
       async (client) => ({
@@ -70,7 +70,7 @@ export function openDestination({ url }: Connection, target: Target): Destinatio
     },
     open,
     async committed(load: Load, signal: AbortSignal): Promise<RowSet> {
-      const checkpoint = new Checkpoint(target, load);
+      const checkpoint = new CheckpointRow(target, load);
       return (await database.transaction(signal, (client) => checkpoint.claim(client, false), checkpoint.label))
         .committed;
     },

@@ -1,7 +1,7 @@
 import type { Problem } from '../../../fault.ts';
 import { shown } from '../rows/names.ts';
 import type { Client } from './database.ts';
-import type { Layout } from './statement.ts';
+import type { TableLayout } from './statement.ts';
 
 /** What PostgreSQL said of a row. */
 export interface Refusal {
@@ -42,7 +42,7 @@ const BY_STATE: Readonly<Record<string, readonly [code: string, remedy: string]>
 const UNREADABLE = ['invalid_value', "Correct the value, or change the column's type."] as const;
 const OTHER = ['refused_by_table', "Correct the row, or change the table's rules."] as const;
 
-function problemOf({ state, message, field, column }: Refusal, rule: Rule | undefined, { plan }: Layout): Problem {
+function problemOf({ state, message, field, column }: Refusal, rule: Rule | undefined, { plan }: TableLayout): Problem {
   const read = field === null ? undefined : plan.loaded[field];
   const columns = read ? `${shown(read.name)} (${read.type})` : column ? shown(column) : rule?.columns.join(', ');
   const [code, remedy] = BY_STATE[state] ?? (read ? UNREADABLE : OTHER);
@@ -53,7 +53,7 @@ function problemOf({ state, message, field, column }: Refusal, rule: Rule | unde
 /** Words each refusal with its column and its fix. */
 export async function explain(
   client: Client,
-  layout: Layout,
+  layout: TableLayout,
   refused: ReadonlyMap<number, Refusal>,
 ): Promise<Map<number, Problem>> {
   const rules = new Map((await client.query<Rule>(RULES, [layout.table])).rows.map((rule) => [rule.name, rule]));

@@ -3,12 +3,12 @@ import { columnKey } from '../../../rows/value.ts';
 import type { Load } from '../../destination.ts';
 import { cutName, SYSTEM_COLUMNS, SYSTEM_NAMES, type SystemColumn, shown } from '../rows/names.ts';
 import type { Plan } from '../rows/plan.ts';
-import type { Table } from '../rows/table.ts';
+import type { TableDefinition } from '../rows/table.ts';
 import type { Target } from '../settings.ts';
 import { FULL_NAME } from './catalog.ts';
 import { type Client, literal, quoted, tableSql } from './database.ts';
 
-export function systemColumnsOf(table: Table | undefined): SystemColumn[] {
+export function systemColumnsOf(table: TableDefinition | undefined): SystemColumn[] {
   return SYSTEM_NAMES.filter((name) => table?.columns.some((column) => column.name === name));
 }
 
@@ -17,7 +17,7 @@ function systemDefinition(name: SystemColumn): string {
 }
 
 /** Throws a `wait` Fault, with the SQL that mends it, if a table that someone else made cannot serve the sync. */
-export function requireSuitable(target: Target, table: Table): void {
+export function requireSuitable(target: Target, table: TableDefinition): void {
   const name = tableSql(target);
   for (const { name: column, baseType } of table.columns) {
     if (!Object.hasOwn(SYSTEM_COLUMNS, column) || baseType === SYSTEM_COLUMNS[column as SystemColumn]) continue;
@@ -45,7 +45,7 @@ export function requireSuitable(target: Target, table: Table): void {
 export async function shapeTable(
   client: Client,
   target: Target,
-  table: Table | undefined,
+  table: TableDefinition | undefined,
   { added, key }: Plan,
 ): Promise<SystemColumn[]> {
   const name = tableSql(target);

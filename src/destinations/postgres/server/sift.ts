@@ -2,12 +2,12 @@ import { type Client, copy, literal } from './database.ts';
 import { ROW_ERROR_CLASSES } from './faults.ts';
 import { type Line, stagedLine } from './lines.ts';
 import type { Refusal } from './refusals.ts';
-import { applyStatement, createStage, type Layout, STAGE } from './statement.ts';
+import { applyStatement, createStage, STAGE, type TableLayout } from './statement.ts';
 
 const REFUSED = 'pg_temp.headgate_refused';
 
 /** Runs on the server, so that a refused row costs no round trip. `field` tells which value could not be read. */
-function siftingBlock(layout: Layout): string {
+function siftingBlock(layout: TableLayout): string {
   const { loaded } = layout.plan;
   const values = loaded.map((_, index) => `v${index} AS c${index}`).join(', ');
   return `
@@ -30,7 +30,7 @@ function siftingBlock(layout: Layout): string {
 }
 
 /** Loads the lines one by one, and returns why the others were refused, by their place in the batch. */
-export async function sift(client: Client, layout: Layout, lines: readonly Line[]): Promise<Map<number, Refusal>> {
+export async function sift(client: Client, layout: TableLayout, lines: readonly Line[]): Promise<Map<number, Refusal>> {
   await client.query(`
     ${createStage(layout.plan.loaded.map(() => 'text'))};
     CREATE TEMP TABLE ${REFUSED} (line float8, state text, message text, field int, "column" text, rule text)`);

@@ -3,7 +3,7 @@ import type { Plan } from '../rows/plan.ts';
 import { literal, quoted } from './database.ts';
 
 /** The table as one run sees it. */
-export interface Layout {
+export interface TableLayout {
   /** As SQL. */
   readonly table: string;
   readonly plan: Plan;
@@ -22,7 +22,7 @@ export function createStage(types: readonly string[]): string {
 }
 
 /** Puts the rows of `source`, which has the columns of the staging table, into the table. */
-export function applyStatement({ table, plan, system, stamp }: Layout, source: string): string {
+export function applyStatement({ table, plan, system, stamp }: TableLayout, source: string): string {
   const systemValues: Record<SystemColumn, string> = {
     _file: literal(stamp._file),
     _line: 's.line',

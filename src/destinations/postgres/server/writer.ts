@@ -4,20 +4,20 @@ import { Fault, type Problem } from '../../../fault.ts';
 import type { Load } from '../../destination.ts';
 import type { Target } from '../settings.ts';
 import { loadInBulk } from './bulk.ts';
-import type { Checkpoint } from './checkpoint.ts';
+import type { CheckpointRow } from './checkpoint.ts';
 import { type Client, type Database, settingsSql, takeTurn } from './database.ts';
 import { isRowError } from './faults.ts';
 import type { Line } from './lines.ts';
 import { explain, type Refusal } from './refusals.ts';
 import { sift } from './sift.ts';
-import type { Layout } from './statement.ts';
+import type { TableLayout } from './statement.ts';
 
-export interface TableJob {
+interface TableJob {
   readonly database: Database;
   readonly target: Target;
   readonly load: Load;
-  readonly checkpoint: Checkpoint;
-  readonly layout: Layout;
+  readonly checkpoint: CheckpointRow;
+  readonly layout: TableLayout;
   readonly committed: RowSet;
 }
 

@@ -12,7 +12,7 @@ import { type Smtp, startSmtp } from '../standins/smtp.ts';
 
 export const CONTAINER = 'exports';
 
-interface StageConfig {
+interface SandboxConfig {
   readonly ledger?: string;
   readonly sources?: object;
   readonly destinations?: object;
@@ -20,7 +20,7 @@ interface StageConfig {
 }
 
 /** Temporal, Azurite, a Braze stand-in and a mail server on loopback, with a folder for Headgate to run in. */
-export interface Stage {
+export interface Sandbox {
   readonly folder: string;
   readonly azurite: Azurite;
   readonly guard: RoleGuard;
@@ -32,17 +32,17 @@ export interface Stage {
   /** Stops Temporal, and starts it again from its disk once `meanwhile` is done. */
   restartTemporal(meanwhile: () => Promise<void>): Promise<void>;
   /** Writes `headgate.yaml`, with the source `lake` and the destination `braze` beside the given keys. */
-  configure(config: StageConfig): Promise<Headgate>;
+  configure(config: SandboxConfig): Promise<Headgate>;
   startWorker(cwd?: string): Promise<HeadgateProcess>;
 }
 
 /** All that it starts is ended with `cleanup`. */
-export async function openStage(
+export async function openSandbox(
   cleanup: AsyncDisposableStack,
   temporalOptions: Pick<LocalTemporalOptions, 'dynamicConfig' | 'uiPort'>,
-): Promise<Stage> {
+): Promise<Sandbox> {
   const kept = <T extends { close(): Promise<void> }>(part: T): T => cleanup.adopt(part, () => part.close());
-  const folder = await mkdtemp(join(tmpdir(), 'headgate-stage-'));
+  const folder = await mkdtemp(join(tmpdir(), 'headgate-sandbox-'));
   cleanup.defer(() => rm(folder, { recursive: true }));
   const options = { dbFile: join(folder, 'temporal.db'), port: await freePort(), ...temporalOptions };
   const startTemporal = async (): Promise<LocalTemporal> => kept(await startLocalTemporal(options));
@@ -69,7 +69,7 @@ export async function openStage(
       await meanwhile();
       temporal = await startTemporal();
     },
-    async configure(config: StageConfig): Promise<Headgate> {
+    async configure(config: SandboxConfig): Promise<Headgate> {
       const path = join(folder, 'headgate.yaml');
       const services = {
         temporal: { address: first.address },

@@ -3,7 +3,7 @@ import type { Content } from '../prepare/content.ts';
 import type { Feed, PreparedChunk } from '../prepare/prepared.ts';
 
 /** How far each stage of an attempt has got. It is the activity's heartbeat, which the Temporal UI shows. */
-export interface Stages {
+export interface Heartbeat {
   readonly stage: 'inspect' | 'scan' | 'load';
   readonly download: { bytes: number; of: number };
   readonly parse: { rows: number };
@@ -16,13 +16,13 @@ export interface Stages {
 
 /** Watches content and chunks go by. */
 export class Gauges {
-  stage: Stages['stage'] = 'inspect';
+  stage: Heartbeat['stage'] = 'inspect';
   readonly #download = { bytes: 0, of: 0 };
   readonly #parse = { rows: 0 };
   readonly #validate = { passed: 0, rejected: 0 };
   readonly #startedAt = Date.now();
 
-  read({ delivered, unchanged, rejected, resent }: Counts, waitingFor: string | undefined): Stages {
+  read({ delivered, unchanged, rejected, resent }: Counts, waitingFor: string | undefined): Heartbeat {
     const rows = this.#validate.passed + this.#validate.rejected;
     return {
       stage: this.stage,

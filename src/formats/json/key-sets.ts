@@ -2,12 +2,12 @@ import type { Problem } from '../../fault.ts';
 import { firstRepeat } from '../columns.ts';
 import { MAX_COLUMNS, MB, TOO_MANY_COLUMNS } from '../limits.ts';
 
-export interface Shape {
+interface KeySet {
   readonly columns: readonly string[];
   readonly problem: Problem | undefined;
 }
 
-const MAX_SHAPES = 1000;
+const MAX_KEY_SETS = 1000;
 const MAX_CHARACTERS = 4 * MB;
 
 function problemOf(keys: readonly string[]): Problem | undefined {
@@ -21,12 +21,12 @@ function problemOf(keys: readonly string[]): Problem | undefined {
 }
 
 /** Gives rows with the same keys one `columns` array. */
-export class Shapes {
-  readonly #known = new Map<string, Shape>();
+export class KeySets {
+  readonly #known = new Map<string, KeySet>();
   #characters = 0;
-  #last: Shape | undefined;
+  #last: KeySet | undefined;
 
-  of(keys: readonly string[]): Shape {
+  of(keys: readonly string[]): KeySet {
     const last = this.#last;
     if (last?.columns.length === keys.length && keys.every((key, index) => key === last.columns[index])) return last;
     const id = JSON.stringify(keys);
@@ -34,16 +34,16 @@ export class Shapes {
     return this.#last;
   }
 
-  #add(id: string): Shape {
-    if (this.#known.size === MAX_SHAPES || this.#characters > MAX_CHARACTERS) {
+  #add(id: string): KeySet {
+    if (this.#known.size === MAX_KEY_SETS || this.#characters > MAX_CHARACTERS) {
       this.#known.clear();
       this.#characters = 0;
     }
     // Parsed anew, because a slice would keep alive the megabyte of text that it was cut from.
     const columns: string[] = JSON.parse(id);
-    const shape = { columns, problem: problemOf(columns) };
-    this.#known.set(id, shape);
+    const keySet = { columns, problem: problemOf(columns) };
+    this.#known.set(id, keySet);
     this.#characters += id.length;
-    return shape;
+    return keySet;
   }
 }

@@ -11,7 +11,7 @@ import { TextWindow } from './window.ts';
 const SAMPLE_LENGTH = MB;
 
 /** The start of a file's text. */
-export interface Sample {
+export interface TextSample {
   readonly text: string;
   /** It is the whole file. */
   readonly last: boolean;
@@ -20,16 +20,16 @@ export interface Sample {
 }
 
 /** What a file holds once its compression is taken off. */
-export interface Content {
+export interface FileText {
   readonly compression: Compression | undefined;
   readonly head: Uint8Array;
   readonly encoding: string;
   /** Whether a count of the text's UTF-8 bytes is an offset in the file. */
   readonly seekable: boolean;
-  sample(): Promise<Sample>;
-  /** `offset` is 0 unless the content is seekable. */
+  sample(): Promise<TextSample>;
+  /** `offset` is 0 unless the text is seekable. */
   textFrom(offset: number): TextWindow;
-  /** About how much of the file has been read. `offset` counts only if the content is seekable. */
+  /** About how much of the file has been read. `offset` counts only if the text is seekable. */
   shareAt(offset: number): number;
 }
 
@@ -47,7 +47,7 @@ async function headOf(pieces: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
   return head;
 }
 
-async function sampleOf(window: TextWindow): Promise<Sample> {
+async function sampleOf(window: TextWindow): Promise<TextSample> {
   await window.slide(0, SAMPLE_LENGTH + 1);
   await window.close();
   const full = window.text.length > SAMPLE_LENGTH;
@@ -55,7 +55,7 @@ async function sampleOf(window: TextWindow): Promise<Sample> {
   return { text: window.text.slice(0, SAMPLE_LENGTH), last: window.last && !full, throwIfStuck };
 }
 
-export async function openContent(bytes: Bytes, settings: FormatSettings): Promise<Content> {
+export async function openFileText(bytes: Bytes, settings: FormatSettings): Promise<FileText> {
   const compression = compressionOf(await bytes.read(0, Math.min(bytes.size, SIGNATURE_BYTES)));
   let used = 0;
   async function* counted(ranges: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
@@ -78,7 +78,7 @@ export async function openContent(bytes: Bytes, settings: FormatSettings): Promi
     encoding,
     seekable,
     shareAt: (offset: number): number => (seekable ? offset : used) / bytes.size,
-    sample: (): Promise<Sample> => sampleOf(new TextWindow(decode(piecesFrom(0, 0), encoding))),
+    sample: (): Promise<TextSample> => sampleOf(new TextWindow(decode(piecesFrom(0, 0), encoding))),
     textFrom: (offset: number): TextWindow => new TextWindow(decode(piecesFrom(offset, 1), encoding)),
   };
 }
