@@ -31,3 +31,8 @@ export class UsageError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** A connection that fails on several addresses throws an error with a code and no message. */
+export function causeOf(error: unknown): string | undefined {
+  return messageOf(error) || (error as NodeJS.ErrnoException).code;
+}

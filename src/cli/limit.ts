@@ -7,7 +7,7 @@ export interface Limited {
 }
 const SHOWN_TO_PEOPLE = 50;
 
-function positiveInteger(text: string): number {
+export function positiveInteger(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
   return Number(text);
 }

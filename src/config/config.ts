@@ -1,6 +1,4 @@
-import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { type Document, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import { DESTINATIONS, type DestinationType } from '../destinations/connectors.ts';
 import { UsageError } from '../fault.ts';
@@ -18,6 +16,7 @@ import {
   type temporalSchema,
 } from './schema.ts';
 import { type DestinationEntry, readSync, type SourceEntry, type Sync } from './sync.ts';
+import { readYaml } from './yaml.ts';
 
 export type SmtpSettings = z.output<typeof smtpSchema>;
 
@@ -35,35 +34,6 @@ export interface Config {
 }
 
 type Mapping = Record<string, unknown>;
-
-function valuesOf(file: string, document: Document): unknown {
-  try {
-    return document.toJS() ?? {};
-  } catch {
-    throw new UsageError(`${file}: an alias cannot be resolved. A value that starts with * needs quotes.`);
-  }
-}
-
-function readYaml(file: string): unknown {
-  let text: string;
-  try {
-    text = new TextDecoder().decode(readFileSync(file));
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new UsageError(
-      `${file} cannot be read (${code}). Run headgate in its folder, pass --config PATH, or make one with \`headgate init\`.`,
-    );
-  }
-  // The library's own error text quotes the line, which may hold a secret.
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, { merge: true, prettyErrors: false, lineCounter });
-  const [error] = document.errors;
-  if (!error) return valuesOf(file, document);
-  const hint = text.includes('${') ? ' Inside { } or [ ], a value with ${NAME} needs quotes.' : '';
-  throw new UsageError(
-    `${file}: line ${lineCounter.linePos(error.pos[0]).line}: ${error.message.replace(/: .*/s, '')}.${hint}`,
-  );
-}
 
 function readType<T extends string>(
   reader: ConfigReader,

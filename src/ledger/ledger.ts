@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { CamelCasePlugin, Kysely } from 'kysely';
-import { Fault, messageOf, UsageError } from '../fault.ts';
+import { causeOf, Fault, UsageError } from '../fault.ts';
 import { BudgetStore } from './budgets.ts';
 import { ConcealmentStore } from './concealments.ts';
 import type { Engine } from './engine.ts';
@@ -106,7 +106,7 @@ async function engineFor(location: string, create: boolean): Promise<Engine> {
 }
 
 export function ledgerFault(error: unknown): Fault {
-  const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
+  const cause = causeOf(error);
   return new Fault(
     'wait',
     'ledger_unavailable',

@@ -11,10 +11,11 @@ import { replaceEarlierRejects } from './full-read.ts';
 import { subjectReader } from './late-rows.ts';
 import type { Lease } from './lease.ts';
 import type { Ending } from './outcome.ts';
-import { queryAgainUnasked, watermarkAfter } from './query-runs.ts';
+import { queryAgainUnasked } from './query-runs.ts';
 import type { Reading } from './reading.ts';
 import { type KeyRange, keyOf, RESULT_EXPIRED, ResultTable } from './result-table.ts';
 import type { Trouble } from './trouble.ts';
+import { watermarkAfter } from './watermark.ts';
 
 const EARLIEST = -(2n ** 70n);
 

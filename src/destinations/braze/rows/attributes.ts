@@ -1,13 +1,14 @@
 import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
 import { toBoolean, toJson } from '../../../rows/coerce.ts';
-import { columnKey, textOf, type Value } from '../../../rows/value.ts';
-import { bindShape, type Reader, Shape, showBody } from '../../shape.ts';
+import { textOf, type Value } from '../../../rows/value.ts';
+import type { Reader, Shape } from '../../shape.ts';
 import type { Plan, Target } from '../settings.ts';
 import { checkAttributes, STRUCTURED_FIELDS } from './attribute-rules.ts';
 import { asText, bindMembers, type Convert, type Member, PayloadSource } from './columns.ts';
-import { bindIdentifier, requireIdentifier } from './identifier.ts';
+import { bindIdentifier } from './identifier.ts';
 import { conflict, identifyingKeys, isSame, TRACK_COLUMNS, TRACK_KINDS, trackRecord } from './track.ts';
+import { userEncoder } from './user-encoder.ts';
 
 const asState: Convert = (cell: Value): string => textOf(cell).trim().toLowerCase();
 /** A warehouse often holds a date of birth as midnight, and Braze takes only the date. */
@@ -50,19 +51,12 @@ export function attributesEncoder({ target }: Plan): Encoder {
     'payload',
     (shape: Shape): Reader<string | Problem> => bindMembers(shape, memberOf),
   );
-  const wants = (column: string): boolean =>
-    TRACK_COLUMNS.includes(columnKey(column)) || source.wants(columnKey(column));
-  return {
-    wants,
-    checkHeader(columns: readonly string[]): void {
-      const shape = new Shape(columns);
-      requireIdentifier(shape, TRACK_KINDS);
-      source.checkHeader(shape);
-    },
-    bind: (columns: readonly string[]): RowEncoder =>
-      bindShape(columns, wants, (shape: Shape): RowEncoder => bindRow(shape, source, target)),
-    show: showBody,
-  };
+  return userEncoder({
+    kinds: TRACK_KINDS,
+    source,
+    readsBeside: (key: string): boolean => TRACK_COLUMNS.includes(key),
+    bind: (shape: Shape): RowEncoder => bindRow(shape, source, target),
+  });
 }
 
 function bindRow(shape: Shape, source: PayloadSource, target: Target): RowEncoder {

@@ -1,11 +1,12 @@
 import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
-import { columnKey, type Value } from '../../../rows/value.ts';
-import { bindShape, type Reader, Shape, showBody } from '../../shape.ts';
+import type { Value } from '../../../rows/value.ts';
+import type { Reader, Shape } from '../../shape.ts';
 import type { Plan } from '../settings.ts';
 import { bindMembers, type Member, PayloadSource } from './columns.ts';
-import { bindIdentifier, type IdentifierKind, identifierColumns, requireIdentifier } from './identifier.ts';
+import { bindIdentifier, type IdentifierKind, identifierColumns } from './identifier.ts';
 import { partExceedsBytes } from './payload.ts';
+import { userEncoder } from './user-encoder.ts';
 
 const KINDS: readonly IdentifierKind[] = ['external_id', 'user_alias'];
 const COLUMNS = identifierColumns(KINDS);
@@ -21,18 +22,12 @@ export function canvasEncoder({ target }: Plan): Encoder {
     'properties',
     (shape: Shape): Reader<string | Problem> => bindMembers(shape, memberOf),
   );
-  const wants = (column: string): boolean => COLUMNS.includes(columnKey(column)) || source.wants(columnKey(column));
-  return {
-    wants,
-    checkHeader(columns: readonly string[]): void {
-      const shape = new Shape(columns);
-      requireIdentifier(shape, KINDS);
-      source.checkHeader(shape);
-    },
-    bind: (columns: readonly string[]): RowEncoder =>
-      bindShape(columns, wants, (shape: Shape): RowEncoder => bindRow(shape, source)),
-    show: showBody,
-  };
+  return userEncoder({
+    kinds: KINDS,
+    source,
+    readsBeside: (key: string): boolean => COLUMNS.includes(key),
+    bind: (shape: Shape): RowEncoder => bindRow(shape, source),
+  });
 }
 
 function bindRow(shape: Shape, source: PayloadSource): RowEncoder {

@@ -1,15 +1,16 @@
 import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
 import { type Coerced, isUnconverted, toBoolean, toInteger, toNumber, toTimestamp } from '../../../rows/coerce.ts';
-import { columnKey, type Value } from '../../../rows/value.ts';
-import { bindShape, isEmpty, missingColumn, type Reader, Shape, showBody } from '../../shape.ts';
+import type { Value } from '../../../rows/value.ts';
+import { isEmpty, missingColumn, type Reader, type Shape } from '../../shape.ts';
 import type { Plan, Target } from '../settings.ts';
 import { asText, bindMembers, type Convert, type Member, PayloadSource } from './columns.ts';
 import { checkEvent, EVENT_RULES, type EventRules, PURCHASE_RULES } from './event-rules.ts';
-import { bindIdentifier, requireIdentifier } from './identifier.ts';
+import { bindIdentifier } from './identifier.ts';
 import { joinMembers, membersOf, parsePayload, quoted } from './payload.ts';
 import { isTime } from './time.ts';
 import { TRACK_COLUMNS, TRACK_KINDS, trackRecord } from './track.ts';
+import { userEncoder } from './user-encoder.ts';
 
 /** The columns that `payload: columns` takes as the object's own fields. The rest are its properties. */
 type OwnFields = ReadonlyMap<string, Convert>;
@@ -46,22 +47,18 @@ function encoderOf(target: Target, rules: EventRules, own: OwnFields, required: 
     'payload',
     (shape: Shape): Reader<string | Problem> => bindColumns(shape, own),
   );
-  const wants = (column: string): boolean => isNotData(columnKey(column)) || source.wants(columnKey(column));
-  return {
-    wants,
-    checkHeader(columns: readonly string[]): void {
-      const shape = new Shape(columns);
-      requireIdentifier(shape, TRACK_KINDS);
-      source.checkHeader(shape);
+  return userEncoder({
+    kinds: TRACK_KINDS,
+    source,
+    readsBeside: isNotData,
+    checkHeader(shape: Shape): void {
       if (!source.fromColumns) return;
       for (const key of shape.has('updated_at') ? required : [...required, 'time']) {
         if (!shape.has(key)) throw missingColumn(`${key.toUpperCase()} column`);
       }
     },
-    bind: (columns: readonly string[]): RowEncoder =>
-      bindShape(columns, wants, (shape: Shape): RowEncoder => bindRow(shape, source, target, rules)),
-    show: showBody,
-  };
+    bind: (shape: Shape): RowEncoder => bindRow(shape, source, target, rules),
+  });
 }
 
 function isNotData(key: string): boolean {

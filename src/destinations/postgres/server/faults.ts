@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { Fault, messageOf } from '../../../fault.ts';
+import { causeOf, Fault } from '../../../fault.ts';
 import { printable } from '../../../printable.ts';
 
 /** SQLSTATE classes that a row can cause: cardinality, data, constraints, limits, and a trigger's RAISE. */
@@ -30,7 +30,7 @@ export function isRowError(error: unknown): boolean {
 export function faultOf(error: unknown, server: string): Fault {
   if (error instanceof Fault) return error;
   if (!(error instanceof pg.DatabaseError)) {
-    const cause = messageOf(error) || (error as NodeJS.ErrnoException).code;
+    const cause = causeOf(error);
     const message = `PostgreSQL at ${server} cannot be reached: ${cause}. Check the server, the network and the destination's \`url\`.`;
     return new Fault('wait', 'postgres_unreachable', message);
   }
