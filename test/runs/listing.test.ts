@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { Fault } from '../../src/fault.ts';
 import { openLedger } from '../../src/ledger/ledger.ts';
-import { chooseRuns, offerRuns } from '../../src/runs/dispatch.ts';
+import { chooseRuns, MOST_STANDING_BY, offerRuns } from '../../src/runs/dispatch.ts';
 import { isListingDue, listPage } from '../../src/runs/listing.ts';
+import { Standby } from '../../src/runs/standby.ts';
 
 const HOUR = 3_600_000;
 const NOW = Date.parse('2026-03-01T09:00:00Z');
@@ -47,8 +48,11 @@ async function folder() {
     return (await ledger.runs.find('s')).map((run) => run.file);
   }
   const offered = async () =>
-    (await offerRuns({ sync: SYNC, ledger }, await record())).offers.map((offer) => offer.file);
-  return { list, record, offered };
+    (await offerRuns({ sync: SYNC, ledger }, await record(), new Standby({ sync: SYNC, ledger }))).offers.map(
+      (offer) => offer.file,
+    );
+  const running = async () => (await ledger.runs.find('s', { statuses: ['running'] })).map((run) => run.file);
+  return { list, record, offered, running };
 }
 
 test('a listing goes on past an empty page, and a later one takes a file that appears with an older time', async () => {
@@ -72,18 +76,19 @@ test('a file that may be unfinished is looked at again after `settle`, and a stu
 });
 
 test('an ordered sync starts nothing out of a listing that failed half way', async () => {
-  const { list, offered } = await folder();
+  const { list, offered, running } = await folder();
   await expect(list([file('a')], new Fault('wait', 'azure_unreachable', ''))).rejects.toThrow(Fault);
   expect(await offered()).toEqual([]);
   await list([file('a')], [file('b', { modifiedAt: 0 })]);
-  expect(await offered()).toEqual(['b']);
+  expect(await offered()).toEqual(['b', 'a']);
+  expect(await running()).toEqual(['b']);
 });
 
 test('3,000 names of 1,000 characters are offered a few at a time', async () => {
   const { list, offered } = await folder();
   const files = Array.from({ length: 3000 }, (_, n) => file(String(n).padEnd(1000, 'x')));
   expect(await list(files.slice(0, 2000), files.slice(2000))).toHaveLength(3000);
-  expect(await offered()).toHaveLength(1);
+  expect(await offered()).toHaveLength(1 + MOST_STANDING_BY);
 });
 
 test('runs start oldest first, within maxFiles, one version of a file at a time, and never past a held one if ordered', () => {
