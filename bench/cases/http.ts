@@ -15,7 +15,7 @@ interface Work extends Omit<DataSet, 'seed'> {
   readonly hasPostgresLedger?: boolean;
 }
 
-const ROWS_PER_INSERT = 50_000;
+const ROWS_PER_INSERT = 5000;
 const ATTRIBUTES = { dataType: 'attributes' };
 const TARGETS = {
   attributes: ATTRIBUTES,

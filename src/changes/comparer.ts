@@ -5,7 +5,9 @@ export interface Subject {
 }
 
 /** A digest of each value that the destination is known to hold, by a digest of its name. */
-export type Digests = Map<number, bigint>;
+export interface Digests {
+  get(slot: number): bigint | undefined;
+}
 
 /** What the destination bills by. */
 export interface DataPoints {
@@ -32,5 +34,5 @@ export interface Comparer {
   subjectOf(key: string): Subject | undefined;
   /** The kinds under which a removed subject may also be known. */
   otherKinds(kind: string): readonly string[];
-  compare(body: string, known: ReadonlyMap<number, bigint>): Difference;
+  compare(body: string, known: Digests): Difference;
 }

@@ -13,30 +13,41 @@ const NOBODY = 0;
 const [HEAD_BYTES, CLAIM_BYTES, DIGEST_BYTES] = [12, 12, 12];
 const [CONTESTED, SENT] = [1, 2];
 
+const NO_DIGESTS = new DataView(new ArrayBuffer(0));
+
 /** What is known of one subject. When two runs write at once nobody knows which came last, so neither saves a digest. */
-export class Memory {
-  readonly digests: Digests = new Map();
+export class Memory implements Digests {
   /** Something has been sent, so it is not all taken on trust by `backfill --prime`. */
   hasBeenSent = false;
   #since: number;
   #claims: Claim[] = [];
   #isContested = false;
+  /** Most memories are only looked at, so their digests stay as they were stored until one changes. */
+  #held: DataView | Map<number, bigint> = NO_DIGESTS;
 
   constructor(now: number, stored?: Uint8Array) {
     this.#since = now;
     if (stored) this.#decode(new DataView(stored.buffer, stored.byteOffset, stored.length), now);
   }
 
+  get(slot: number): bigint | undefined {
+    const held = this.#held;
+    if (held instanceof Map) return held.get(slot);
+    for (let at = 0; at < held.byteLength; at += DIGEST_BYTES)
+      if (held.getInt32(at) === slot) return held.getBigUint64(at + 4);
+    return undefined;
+  }
+
   /** Other writers can change a subject too, so nothing is trusted for ever. */
   expire(now: number, lifeMs: number): void {
     if (now < this.#since + lifeMs) return;
-    this.digests.clear();
+    this.#digests.clear();
     this.#since = now;
   }
 
   /** When there is no more use in keeping it. */
   keepUntil(lifeMs: number): number {
-    return Math.max(this.digests.size > 0 ? this.#since + lifeMs : 0, ...this.#claims.map(({ until }) => until));
+    return Math.max(this.#digests.size > 0 ? this.#since + lifeMs : 0, ...this.#claims.map(({ until }) => until));
   }
 
   /** Comes before a write is sent. */
@@ -68,11 +79,13 @@ export class Memory {
   assume(writes: Difference['writes']): void {
     this.#invalidate(writes);
     if (writes !== 'removal')
-      for (const [slot, digest] of writes) if (digest !== undefined) this.digests.set(slot, digest);
+      for (const [slot, digest] of writes) if (digest !== undefined) this.#digests.set(slot, digest);
   }
 
   encode(): Uint8Array {
-    const bytes = Buffer.allocUnsafe(HEAD_BYTES + this.#claims.length * CLAIM_BYTES + this.digests.size * DIGEST_BYTES);
+    const bytes = Buffer.allocUnsafe(
+      HEAD_BYTES + this.#claims.length * CLAIM_BYTES + this.#digests.size * DIGEST_BYTES,
+    );
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     view.setFloat64(0, this.#since);
     view.setUint16(8, (this.#isContested ? CONTESTED : 0) | (this.hasBeenSent ? SENT : 0));
@@ -83,7 +96,7 @@ export class Memory {
       view.setFloat64(at + 4, until);
       at += CLAIM_BYTES;
     }
-    for (const [slot, digest] of this.digests) {
+    for (const [slot, digest] of this.#digests) {
       view.setInt32(at, slot);
       view.setBigUint64(at + 4, digest);
       at += DIGEST_BYTES;
@@ -98,14 +111,23 @@ export class Memory {
       const until = view.getFloat64(at + 4);
       if (until > now) this.#claims.push({ writer: view.getUint32(at), until });
     }
-    for (; at < view.byteLength; at += DIGEST_BYTES) this.digests.set(view.getInt32(at), view.getBigUint64(at + 4));
+    this.#held = new DataView(view.buffer, view.byteOffset + at, view.byteLength - at);
     this.#isContested = this.#claims.length > 0 && (view.getUint16(8) & CONTESTED) !== 0;
     this.hasBeenSent = (view.getUint16(8) & SENT) !== 0;
   }
 
+  get #digests(): Map<number, bigint> {
+    const held = this.#held;
+    if (held instanceof Map) return held;
+    this.#held = new Map();
+    for (let at = 0; at < held.byteLength; at += DIGEST_BYTES)
+      this.#held.set(held.getInt32(at), held.getBigUint64(at + 4));
+    return this.#held;
+  }
+
   #invalidate(writes: Difference['writes']): void {
-    if (writes === 'removal') this.digests.clear();
-    else for (const slot of writes.keys()) this.digests.delete(slot);
+    if (writes === 'removal') this.#digests.clear();
+    else for (const slot of writes.keys()) this.#digests.delete(slot);
   }
 
   #hold(writer: number, now: number): void {

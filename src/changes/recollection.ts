@@ -38,7 +38,7 @@ export class Recollection {
   }
 
   compare(subject: Subject | undefined, body: string): Difference {
-    return this.#comparer.compare(body, subject ? this.#of(subject).digests : NOTHING_KNOWN);
+    return this.#comparer.compare(body, subject ? this.#of(subject) : NOTHING_KNOWN);
   }
 
   /** Compares records that are not sent, and takes them for accepted where `isAllowed` says so. */

@@ -28,7 +28,7 @@ export interface Pending {
   follower: Pending | undefined;
 }
 
-export interface Admitted {
+interface Admitted {
   readonly records: Pending[];
   /** Those of the records that an earlier attempt may have sent. */
   readonly inDoubt: Pending[];

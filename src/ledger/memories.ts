@@ -18,6 +18,7 @@ export class MemoryStore extends Store {
   async get(space: string, kind: string, subjects: readonly string[]): Promise<Map<string, Uint8Array>> {
     const entries = new Map<string, Uint8Array>();
     const ofKind = this.db
+      .withoutPlugins()
       .selectFrom('memories')
       .select(['subject', 'entry'])
       .where('space', '=', space)

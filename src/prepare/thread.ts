@@ -44,4 +44,6 @@ function serve({ port, outline }: { port: MessagePort; outline: Outline }): void
   port.once('close', () => feed?.close().catch(() => {}));
 }
 
+// Only an error's message leaves this thread, and a stack for each broken payload is costly.
+Error.stackTraceLimit = 0;
 parentPort?.on('message', serve);

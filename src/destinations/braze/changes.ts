@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import xxhash from 'xxhash-wasm';
-import type { Comparer, Difference, Subject } from '../../changes/comparer.ts';
+import type { Comparer, Difference, Digests, Subject } from '../../changes/comparer.ts';
 import { parseJsonObject } from '../../formats/json/object.ts';
 import { jsonObjectOf, textOf, type Value } from '../../rows/value.ts';
 import { CONTROL_KEYS } from './rows/attribute-rules.ts';
@@ -25,6 +25,10 @@ const REFRESH_AFTER_MS = 30 * 86_400_000;
 const KINDS: readonly string[] = ['external_id', 'user_alias', 'braze_id'];
 // What PostgreSQL can hold in an index.
 const STORABLE = /^[^\0\p{Surrogate}]{1,500}$/u;
+// No name has this slot, since theirs have 31 bits.
+const ROW_SLOT = 2 ** 30;
+const POINT_BITS = 8n;
+const NO_WRITES = new Map<number, bigint>();
 const SUBSCRIPTIONS = ['email_subscribe', 'subscription_groups'];
 const UNBILLED = new Set([...SUBSCRIPTIONS, 'push_subscribe', 'push_tokens']);
 const OPERATORS = ['inc', 'add', 'remove', '$add', '$remove', '$update'];
@@ -57,8 +61,23 @@ class Attributes {
     this.#subscriptionSlots = SUBSCRIPTIONS.map((name) => this.#columnOf(name).slot);
   }
 
+  /** Most rows are the same as last time, so the digest of the whole row is tried first. Its low bits hold its points. */
+  compare(body: string, known: Digests): Difference {
+    const digest = this.#hasher.h64(body, this.#seed) >> POINT_BITS;
+    const last = known.get(ROW_SLOT);
+    if (this.#changesOnly && last !== undefined && last >> POINT_BITS === digest)
+      return { body: undefined, writes: NO_WRITES, sent: 0, saved: Number(BigInt.asUintN(Number(POINT_BITS), last)) };
+    const { isRepeatable, ...difference } = this.#compareMembers(body, known);
+    const points = BigInt.asUintN(Number(POINT_BITS), BigInt(difference.sent + difference.saved));
+    difference.writes.set(ROW_SLOT, isRepeatable ? (digest << POINT_BITS) | points : undefined);
+    return difference;
+  }
+
   /** The first key names the user. It has a digest like any other, which stands for the user's existence. */
-  compare(body: string, known: ReadonlyMap<number, bigint>): Difference {
+  #compareMembers(
+    body: string,
+    known: Digests,
+  ): Difference & { writes: Map<number, bigint | undefined>; isRepeatable: boolean } {
     const { columns: names, cells } = parseJsonObject(body);
     const columns = this.#shapes.get(names) ?? names.map((name, index) => this.#columnOf(name, index === 0));
     this.#shapes.set(names, columns);
@@ -85,7 +104,13 @@ class Attributes {
       }
       return cells[index];
     });
-    return { body: writes.size === 0 ? undefined : left === 0 ? body : jsonObjectOf(names, kept), writes, sent, saved };
+    return {
+      body: writes.size === 0 ? undefined : left === 0 ? body : jsonObjectOf(names, kept),
+      writes,
+      sent,
+      saved,
+      isRepeatable: !digests.includes(undefined),
+    };
   }
 
   #digestOf({ seeds }: Column, cell: Value): bigint | undefined {
