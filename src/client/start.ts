@@ -1,4 +1,5 @@
 import { Fault, UsageError } from '../fault.ts';
+import type { Finding } from '../finding.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { adoptConcealments, requireConcealments } from '../runs/concealment.ts';
@@ -24,7 +25,10 @@ const SOURCE_WAIT_MS = 120_000;
 
 async function validate(connected: Connected): Promise<void> {
   fieldsPlanOf(connected.sync, false);
-  const failures = (await checkEnds(connected)).filter(({ result }) => result === 'failed');
+  const check = async (): Promise<Finding[]> =>
+    (await checkEnds(connected)).filter(({ result }) => result === 'failed');
+  // Checks make each call once, and one reset connection should not keep a sync from starting.
+  const failures = (await check()).length > 0 ? await check() : [];
   if (failures.length === 0) return;
   const reasons = failures.map(({ subject, message }) => `\n  ${subject}: ${message}`).join('');
   throw new Fault('fail', 'check_failed', `${connected.sync.name} was not started:${reasons}`);

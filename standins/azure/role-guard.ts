@@ -40,9 +40,14 @@ export async function startRoleGuard(azurite: StorageAccount): Promise<RoleGuard
     }
   }
 
+  // A kept connection that closes just as it is used again would be an outage that no test asked for.
+  const keptOpen = { keepAliveTimeout: 0 };
   const tls = azurite.protocol === 'https' ? await loopbackCertificate() : undefined;
   const proxy = (service: Service): http.Server =>
-    (tls ? https.createServer(tls) : http.createServer()).on('request', serve.bind(undefined, service));
+    (tls ? https.createServer({ ...tls, ...keptOpen }) : http.createServer(keptOpen)).on(
+      'request',
+      serve.bind(undefined, service),
+    );
   const servers = [proxy('blob'), proxy('queue')] as const;
   const [blob, queue] = await Promise.all([listenOnLoopback(servers[0]), listenOnLoopback(servers[1])]);
   return {
@@ -62,7 +67,7 @@ export async function startRoleGuard(azurite: StorageAccount): Promise<RoleGuard
 function forward(upstream: URL, request: http.IncomingMessage, response: http.ServerResponse): void {
   const { method, url: path, headers } = request;
   const client = upstream.protocol === 'https:' ? https : http;
-  const outgoing = client.request(upstream.origin, { method, path, headers }, (reply) => {
+  const outgoing = client.request(upstream.origin, { method, path, headers, agent: false }, (reply) => {
     // The client may have gone while Azurite was answering, and `pipeline` throws on a closed stream.
     if (response.destroyed) return void reply.destroy();
     response.writeHead(reply.statusCode ?? 502, reply.rawHeaders);

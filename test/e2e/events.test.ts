@@ -132,6 +132,8 @@ test('an Azure outage and a revoked role fail nothing: the sync waits, says why,
   world.guard.setOutage(undefined);
   await sync.ended(1);
   await sync.queueHolds(0);
+  // A listing that has not recovered yet would make the next cause part of the same incident.
+  await eventually(async () => expect((await sync.status()).waitingFor).toEqual([]));
 
   world.guard.revoked.add('blob-reader');
   await sync.upload('b.json', user('b'));
