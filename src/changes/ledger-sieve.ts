@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
+import type { Pending } from '../deliver/pending.ts';
 import type { Sieve, Sifted } from '../deliver/sieve.ts';
-import type { Pending } from '../deliver/tracker.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { bodyOf, textOfBody } from '../prepare/bodies.ts';
 import type { Comparer, Difference, Subject } from './comparer.ts';
 import { Recollection } from './recollection.ts';
 
@@ -64,19 +65,20 @@ export class LedgerSieve implements Sieve {
     const settled = this.#settled.splice(0);
     if (settled.length === 0 && records.length === 0) return [];
     const subjects = records.map(({ key }) => this.#comparer.subjectOf(key));
-    const differences = await this.#transact((ledger) => this.#exchange(ledger, settled, records, subjects));
-    differences.forEach(({ body, writes }, index) => {
-      const subject = subjects[index];
-      if (subject && body !== undefined)
-        this.#open.set((records[index] as Pending).row, { subject, writes, outcome: 'refused' });
+    const bodies = records.map(textOfBody);
+    const differences = await this.#transact((ledger) => this.#exchange(ledger, settled, bodies, subjects));
+    return differences.map(({ body, writes, sent, saved }, index) => {
+      const [record, subject] = [records[index] as Pending, subjects[index]];
+      if (body === undefined) return { body, sent, saved };
+      if (subject) this.#open.set(record.row, { subject, writes, outcome: 'refused' });
+      return { body: body === bodies[index] ? record : bodyOf(body), sent, saved };
     });
-    return differences;
   }
 
   async #exchange(
     ledger: Ledger,
     settled: readonly Write[],
-    records: readonly Pending[],
+    bodies: readonly string[],
     subjects: readonly (Subject | undefined)[],
   ): Promise<Difference[]> {
     const comparer = this.#comparer;
@@ -88,7 +90,7 @@ export class LedgerSieve implements Sieve {
       memories.change(subject).settle(this.#writer, writes, outcome, memories.now);
       if (writes === 'removal') removedKinds.add(subject.kind);
     }
-    const differences = records.map(({ body }, index) => {
+    const differences = bodies.map((body, index) => {
       const subject = subjects[index];
       const difference = memories.compare(subject, body);
       if (!subject || difference.body === undefined) return difference;

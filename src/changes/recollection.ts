@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { PreparedChunk } from '../prepare/prepared.ts';
+import type { Encoded } from '../prepare/encoder.ts';
 import type { Comparer, Difference, Subject } from './comparer.ts';
 import { Memory } from './memory.ts';
 
@@ -44,13 +44,13 @@ export class Recollection {
   /** Compares records that are not sent, and takes them for accepted where `isAllowed` says so. */
   async assume(
     ledger: Ledger | undefined,
-    { keys, bodies }: PreparedChunk,
+    records: readonly Encoded[],
     isAllowed: (memory: Memory) => boolean,
   ): Promise<Difference[]> {
-    const subjects = keys.map((key) => this.#comparer.subjectOf(key));
+    const subjects = records.map(({ key }) => this.#comparer.subjectOf(key));
     await this.recall(ledger, subjects);
     return subjects.map((subject, index) => {
-      const difference = this.compare(subject, bodies[index] as string);
+      const difference = this.compare(subject, (records[index] as Encoded).body);
       if (subject && isAllowed(this.#of(subject))) this.change(subject).assume(difference.writes);
       return difference;
     });

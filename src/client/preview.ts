@@ -38,18 +38,15 @@ async function* previewChunks(
   if (deletes > sync.maxDeletes)
     options.onNote?.(`A run would be held for approval: ${deletes} deletes, and maxDeletes is ${sync.maxDeletes}`);
   for await (const chunk of preparation.read(START, CHUNK_ROWS)) {
-    const prepared = preparation.prepare(chunk);
-    const { rows, keys, groups, rejects } = prepared;
-    const bodies = (await rehearsal?.sift(prepared)) ?? prepared.bodies;
-    const records = rows.map((row, index): PreviewRow => {
-      const body = bodies[index];
-      if (body === undefined) return { row, unchanged: true };
-      return {
-        row,
-        record: preparation.encoder.show({ key: keys[index] as string, group: groups[index] as string, body }),
-      };
+    const { rows, records, rejects } = preparation.prepare(chunk);
+    const bodies = await rehearsal?.sift(records);
+    const shown = records.map((record, index): PreviewRow => {
+      const [row, body] = [rows[index] as number, bodies ? bodies[index] : record.body];
+      return body === undefined
+        ? { row, unchanged: true }
+        : { row, record: preparation.encoder.show({ ...record, body }) };
     });
-    yield [...records, ...rejects.map(({ row, code, message }) => ({ row, error: { code, message } }))].sort(
+    yield [...shown, ...rejects.map(({ row, code, message }) => ({ row, error: { code, message } }))].sort(
       (a, b) => a.row - b.row,
     );
   }

@@ -68,7 +68,7 @@ export async function prime(session: Session, name: string, options: PrimeOption
         await ledger.transaction(async (tx) => {
           await tx.memories.lock(comparer.space);
           const memories = new Recollection(comparer);
-          await memories.assume(tx, prepared, ({ hasBeenSent }) => !hasBeenSent);
+          await memories.assume(tx, prepared.records, ({ hasBeenSent }) => !hasBeenSent);
           await memories.store(tx);
         });
         counts.read += prepared.rows.length + prepared.rejects.length;

@@ -4,7 +4,7 @@ import type { Sync } from '../config/sync.ts';
 import { DESTINATIONS } from '../destinations/connectors.ts';
 import { messageOf } from '../fault.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { PreparedChunk } from '../prepare/prepared.ts';
+import type { Encoded } from '../prepare/encoder.ts';
 import type { Session } from './session.ts';
 
 // Bounds the memory. A user whose rows lie further apart is compared with the ledger each time.
@@ -25,10 +25,10 @@ export class Rehearsal {
   }
 
   /** What is left to send of each record. */
-  async sift(chunk: PreparedChunk): Promise<(string | undefined)[]> {
-    this.#rowsKept += chunk.rows.length;
+  async sift(records: readonly Encoded[]): Promise<(string | undefined)[]> {
+    this.#rowsKept += records.length;
     if (this.#rowsKept > MOST_ROWS_KEPT) [this.#memories, this.#rowsKept] = [new Recollection(this.#comparer), 0];
-    return (await this.#memories.assume(this.#ledger, chunk, () => true)).map(({ body, sent, saved }) => {
+    return (await this.#memories.assume(this.#ledger, records, () => true)).map(({ body, sent, saved }) => {
       this.dataPoints.sent += sent;
       this.dataPoints.saved += saved;
       return body;

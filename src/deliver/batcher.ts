@@ -1,4 +1,4 @@
-import type { Pending } from './tracker.ts';
+import type { Pending } from './pending.ts';
 import type { Limits } from './writer.ts';
 
 /** The records of one group that wait for nothing but a request. */

@@ -4,9 +4,10 @@ import type { PreparedChunk } from '../prepare/prepared.ts';
 import { Batcher } from './batcher.ts';
 import type { DeliveryJob } from './job.ts';
 import { KeyOrder } from './key-order.ts';
+import type { Pending } from './pending.ts';
 import { Sender } from './sender.ts';
 import type { Sieve, Sifted } from './sieve.ts';
-import { type Pending, Tracker } from './tracker.ts';
+import { Tracker } from './tracker.ts';
 import type { Limits } from './writer.ts';
 
 const CHUNKS_PER_WINDOW = 5;
@@ -143,7 +144,7 @@ class Delivery {
     records.forEach((record, index) => {
       const { body, sent, saved } = results[index] as Sifted;
       record.points = { sent, saved };
-      if (body !== undefined && body !== record.body) Object.assign(record, { body, size: Buffer.byteLength(body) });
+      if (body && body !== record) Object.assign(record, body);
       (body === undefined ? unchanged : changed).push(record);
     });
     this.#batcher.add(changed);

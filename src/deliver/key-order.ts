@@ -1,15 +1,20 @@
-import type { Pending } from './tracker.ts';
+import type { Pending } from './pending.ts';
+
+const BUCKETS = 2 ** 14;
 
 /** Holds each record back until the one before it with its key has settled. */
 export class KeyOrder {
-  readonly #lastOfKey = new Map<string, Pending>();
+  /** The last record of each key. A Map would be rebuilt all the time, and its old tables keep settled records alive. */
+  readonly #buckets = new Array<Pending | undefined>(BUCKETS).fill(undefined);
 
   /** Returns those that wait for nothing. */
   add(records: readonly Pending[]): Pending[] {
     return records.filter((record) => {
-      if (record.key === '') return true;
-      const last = this.#lastOfKey.get(record.key);
-      this.#lastOfKey.set(record.key, record);
+      if (record.keyHash === undefined) return true;
+      const last = this.#remove(record.keyHash);
+      const bucket = record.keyHash & (BUCKETS - 1);
+      record.neighbour = this.#buckets[bucket];
+      this.#buckets[bucket] = record;
       if (last) last.follower = record;
       return !last;
     });
@@ -18,10 +23,22 @@ export class KeyOrder {
   /** Returns those that waited for these settled ones, and were not among them. */
   release(settled: readonly Pending[]): Pending[] {
     const freed: Pending[] = [];
-    settled.forEach(({ key, follower }, index) => {
-      if (!follower) this.#lastOfKey.delete(key);
-      else if (follower !== settled[index + 1]) freed.push(follower);
+    settled.forEach(({ keyHash, follower }, index) => {
+      if (!follower && keyHash !== undefined) this.#remove(keyHash);
+      else if (follower && follower !== settled[index + 1]) freed.push(follower);
     });
     return freed;
+  }
+
+  #remove(keyHash: number): Pending | undefined {
+    const bucket = keyHash & (BUCKETS - 1);
+    let before: Pending | undefined;
+    let record = this.#buckets[bucket];
+    for (; record && record.keyHash !== keyHash; record = record.neighbour) before = record;
+    if (!record) return undefined;
+    if (before) before.neighbour = record.neighbour;
+    else this.#buckets[bucket] = record.neighbour;
+    record.neighbour = undefined;
+    return record;
   }
 }

@@ -1,7 +1,8 @@
 import type { Problem } from '../fault.ts';
 import { Breaker } from './breaker.ts';
 import type { DeliveryJob } from './job.ts';
-import type { Pending, Tracker } from './tracker.ts';
+import type { Pending } from './pending.ts';
+import type { Tracker } from './tracker.ts';
 import type { Reply } from './writer.ts';
 
 const IN_DOUBT: Problem = {
@@ -61,7 +62,7 @@ export class Sender {
     await permit.held();
     if (this.#halt.aborted) return undefined;
     const rows = batch.map(({ row }) => row);
-    const reply = await writer.write({ group, bodies: batch.map(({ body }) => body), rows }, permit.lost);
+    const reply = await writer.write({ group, bodies: batch, rows }, permit.lost);
     if (reply.tracking) this.#tracker.track(rows[0] as number, reply.tracking);
     if (reply.holdUntil !== undefined) {
       this.#breaker.hold(reply.holdUntil);

@@ -1,9 +1,10 @@
 import type { DataPoints } from '../changes/comparer.ts';
-import type { Pending } from './tracker.ts';
+import type { Body } from '../prepare/bodies.ts';
+import type { Pending } from './pending.ts';
 
 export interface Sifted extends DataPoints {
   /** What is left to send, if anything is. */
-  readonly body: string | undefined;
+  readonly body: Body | undefined;
 }
 
 /** Takes from records what the destination has already. */

@@ -1,32 +1,10 @@
 import type { DataPoints } from '../changes/comparer.ts';
 import type { PreparedChunk, Reject } from '../prepare/prepared.ts';
 import type { Position } from '../rows/input.ts';
+import { type OpenChunk, Pending } from './pending.ts';
 import type { Checkpoint, Counts, Progress, Tracked } from './progress.ts';
 import { append, appendRowsAfter, includes, type RowSet } from './row-set.ts';
 import type { Tracking } from './writer.ts';
-
-/** A chunk that the position has not passed yet. */
-interface OpenChunk {
-  readonly firstRow: number;
-  readonly end: Position;
-  readonly bytes: number;
-  readonly settled: Uint8Array;
-  unsettled: number;
-}
-
-/** A record on its way to the destination. */
-export interface Pending {
-  readonly row: number;
-  readonly key: string;
-  readonly group: string;
-  /** A sieve may shorten it. */
-  body: string;
-  size: number;
-  points: DataPoints | undefined;
-  readonly chunk: OpenChunk;
-  /** The next record of the same key, which waits for this one. */
-  follower: Pending | undefined;
-}
 
 interface Admitted {
   readonly records: Pending[];
@@ -62,7 +40,7 @@ export class Tracker {
 
   /** The last row of the chunk that keeps the position from moving. */
   get oldestOpenRow(): number {
-    return (this.#open[0]?.end ?? this.#position).row;
+    return (this.#open[0]?.prepared.end ?? this.#position).row;
   }
 
   hasRoomFor(chunk: PreparedChunk, windowRows: number): boolean {
@@ -71,10 +49,11 @@ export class Tracker {
   }
 
   /** Opens the next chunk, settles its rejects, and returns the records that are still to be sent. */
-  admit({ firstRow, end, rows, keys, groups, bodies, sizes, rejects }: PreparedChunk): Admitted {
+  admit(prepared: PreparedChunk): Admitted {
+    const { firstRow, end, rows, bodies, rejects } = prepared;
     const length = end.row - firstRow + 1;
-    const bytes = [...sizes, ...rejects.map(({ raw }) => raw.length)].reduce((sum, size) => sum + size, 0);
-    const chunk: OpenChunk = { firstRow, end, bytes, settled: new Uint8Array(length), unsettled: length };
+    const bytes = rejects.reduce((sum, { raw }) => sum + raw.length, bodies.bytes.length);
+    const chunk: OpenChunk = { prepared, bytes, settled: new Uint8Array(length), unsettled: length };
     this.#open.push(chunk);
     const { settled, inDoubt } = this.#inherited;
     // A row that is committed but not yet counted was delivered just before a crash.
@@ -89,21 +68,10 @@ export class Tracker {
       this.#settle(chunk, reject.row);
     }
     const records: Pending[] = [];
-    for (const [index, row] of rows.entries()) {
-      const [key, group, body] = [keys[index] as string, groups[index] as string, bodies[index] as string];
+    rows.forEach((row, index) => {
       if (isDone(row)) this.#settle(chunk, row);
-      else
-        records.push({
-          row,
-          key,
-          group,
-          body,
-          size: sizes[index] as number,
-          points: undefined,
-          chunk,
-          follower: undefined,
-        });
-    }
+      else records.push(new Pending(chunk, index));
+    });
     return { records, inDoubt: records.filter(({ row }) => includes(inDoubt, row)) };
   }
 
@@ -132,7 +100,8 @@ export class Tracker {
   checkpoint(sending: boolean): Checkpoint {
     const settled: [number, number][] = [];
     const inDoubt: [number, number][] = [];
-    for (const { firstRow, settled: flags } of this.#open) {
+    for (const { prepared, settled: flags } of this.#open) {
+      const { firstRow } = prepared;
       for (let from = 0; from < flags.length; ) {
         const isSettled = flags[from] === 1;
         const change = flags.indexOf(isSettled ? 0 : 1, from);
@@ -141,7 +110,7 @@ export class Tracker {
         from = to;
       }
     }
-    const admittedThrough = (this.#open.at(-1)?.end ?? this.#position).row;
+    const admittedThrough = (this.#open.at(-1)?.prepared.end ?? this.#position).row;
     appendRowsAfter(settled, this.#inherited.settled, admittedThrough);
     appendRowsAfter(inDoubt, this.#inherited.inDoubt, admittedThrough);
     const [rejects, tracked] = [this.#unsavedRejects.splice(0), this.#unsavedTracking.splice(0)];
@@ -155,8 +124,10 @@ export class Tracker {
   }
 
   #settle(chunk: OpenChunk, row: number): void {
-    chunk.settled[row - chunk.firstRow] = 1;
+    chunk.settled[row - chunk.prepared.firstRow] = 1;
     if (--chunk.unsettled > 0) return;
-    while (this.#open[0]?.unsettled === 0) this.#position = (this.#open.shift() as OpenChunk).end;
+    // Frees the bodies now. Left to the collector, they would make it go through the whole heap.
+    chunk.prepared.bodies.bytes.buffer.transfer(0);
+    while (this.#open[0]?.unsettled === 0) this.#position = (this.#open.shift() as OpenChunk).prepared.end;
   }
 }

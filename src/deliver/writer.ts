@@ -1,4 +1,5 @@
 import type { Fault, Problem } from '../fault.ts';
+import type { Body } from '../prepare/bodies.ts';
 import type { RowSet } from './row-set.ts';
 
 export interface Limits {
@@ -24,7 +25,7 @@ export interface Budget {
 
 export interface Batch {
   readonly group: string;
-  readonly bodies: readonly string[];
+  readonly bodies: readonly Body[];
   /** Each body's row number. Mostly, but not always, in order. */
   readonly rows: readonly number[];
 }

@@ -15,7 +15,7 @@ interface HttpSettings {
 export interface HttpRequest {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   readonly path: string;
-  readonly body?: string;
+  readonly body?: string | Uint8Array;
 }
 
 /** Redirects are not followed. `send` gives a 5xx inside a NoAnswer. */

@@ -4,8 +4,8 @@ export const MB = 2 ** 20;
 export const MAX_ROW_BYTES = 16 * MB;
 export const MAX_COLUMNS = 10_000;
 export const MAX_DEPTH = 100;
-/** A chunk ends once its rows hold this much, so that memory does not depend on how large rows are. */
-export const CHUNK_SIZE = MB;
+/** A chunk ends once its rows hold this much. It is small, so that its cells stay in the cache and die young. */
+export const CHUNK_SIZE = 32 * 1024;
 
 export const TOO_MANY_COLUMNS: Problem = {
   code: 'too_many_columns',

@@ -1,12 +1,18 @@
-import type { Chunk, Position, Row } from '../rows/input.ts';
+import type { Position, Transcript } from '../rows/input.ts';
+import { Packer } from './packer.ts';
 import type { Preparation } from './preparation.ts';
 import type { Feed, PreparedChunk, Reject, RowProblem } from './prepared.ts';
 
-/** Keeps each chunk until it is settled, so that a row's text is worked out only if the row is refused. */
+interface Unsettled {
+  readonly lastRow: number;
+  readonly transcript: Transcript;
+}
+
+/** Keeps each chunk's transcript until it is settled, so that a row's text is worked out only if the row is refused. */
 export class ChunkFeed implements Feed {
   readonly #preparation: Preparation;
   readonly #prepared: AsyncGenerator<PreparedChunk, undefined>;
-  #unsettled: Chunk[] = [];
+  #unsettled: Unsettled[] = [];
 
   constructor(preparation: Preparation, from: Position, chunkRows: number) {
     this.#preparation = preparation;
@@ -14,15 +20,14 @@ export class ChunkFeed implements Feed {
   }
 
   async next(settledThrough: number): Promise<PreparedChunk | undefined> {
-    this.#unsettled = this.#unsettled.filter(({ end }) => end.row > settledThrough);
+    this.#unsettled = this.#unsettled.filter(({ lastRow }) => lastRow > settledThrough);
     return (await this.#prepared.next()).value;
   }
 
   async describe(problems: readonly RowProblem[]): Promise<Reject[]> {
     return problems.map((problem) => {
-      const chunk = this.#unsettled.find(({ end }) => end.row >= problem.row) as Chunk;
-      const row = chunk.rows.find(({ number }) => number === problem.row) as Row;
-      return { ...problem, ...this.#preparation.textOf(chunk, row) };
+      const { transcript } = this.#unsettled.find(({ lastRow }) => lastRow >= problem.row) as Unsettled;
+      return { ...problem, ...this.#preparation.textOf(transcript, transcript.rowAt(problem.row)) };
     });
   }
 
@@ -31,9 +36,23 @@ export class ChunkFeed implements Feed {
   }
 
   async *#prepareAll(from: Position, chunkRows: number): AsyncGenerator<PreparedChunk, undefined> {
-    for await (const chunk of this.#preparation.read(from, chunkRows)) {
-      this.#unsettled.push(chunk);
-      yield this.#preparation.prepare(chunk);
+    let packer = new Packer(from);
+    const take = (): PreparedChunk => {
+      const chunk = packer.pack();
+      packer = new Packer(chunk.end);
+      return chunk;
+    };
+    try {
+      for await (const chunk of this.#preparation.read(from, chunkRows)) {
+        this.#unsettled.push({ lastRow: chunk.end.row, transcript: chunk.transcript });
+        if (packer.rowCount + chunk.rows.length + chunk.broken.length > chunkRows) yield take();
+        packer.add(this.#preparation.prepare(chunk));
+        if (packer.rowCount === chunkRows || packer.isFull) yield take();
+      }
+    } catch (error) {
+      if (packer.rowCount > 0) yield take();
+      throw error;
     }
+    if (packer.rowCount > 0) yield take();
   }
 }

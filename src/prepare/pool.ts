@@ -17,7 +17,7 @@ function outlineOf(content: Content): Outline {
   return { header: content.header, types: content.types };
 }
 
-/** The thread asks only for what its outline tells it is there. */
+/** The thread asks only for what its outline tells it is there. Bytes are moved to it, so no reader may keep them. */
 function serverOf(content: Content): ContentServer {
   return {
     async read(offset: number, length: number): Promise<Uint8Array> {
@@ -44,7 +44,9 @@ export class PreparePool {
   async withContent<T>(content: Content, use: (thread: ThreadServer) => Promise<T>): Promise<T> {
     const [thread, files] = this.#leastBusy();
     const { port1: here, port2: there } = new MessageChannel();
-    const call = connect<ContentServer, ThreadServer>(here, serverOf(content));
+    const call = connect<ContentServer, ThreadServer>(here, serverOf(content), {
+      read: ({ buffer }) => [buffer as ArrayBuffer],
+    });
     thread.postMessage({ port: there, outline: outlineOf(content) }, [there]);
     files.count += 1;
     try {

@@ -1,14 +1,14 @@
 import { DESTINATIONS } from '../destinations/connectors.ts';
 import type { Problem } from '../fault.ts';
 import { DuplicateColumn } from '../formats/columns.ts';
-import { type Chunk, type Input, type Position, type Row, START } from '../rows/input.ts';
+import { type Chunk, type Input, type Position, type Row, START, type Transcript } from '../rows/input.ts';
 import { columnKey } from '../rows/value.ts';
 import { concealedFields, requireConcealed, storableCells } from './conceal.ts';
 import { type Content, openContent } from './content.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from './encoder.ts';
 import { withFields } from './fields.ts';
 import type { PreparePlan } from './plan.ts';
-import type { PreparedChunk, Reject, RowText } from './prepared.ts';
+import type { EncodedChunk, Reject, RowText } from './prepared.ts';
 
 const SCAN_CHUNK_ROWS = 2500;
 
@@ -61,37 +61,27 @@ export class Preparation {
     return this.#input.chunks(from, { chunkRows, wants: (column) => this.encoder.wants(column) });
   }
 
-  prepare(chunk: Chunk): PreparedChunk {
-    const records = {
-      rows: [] as number[],
-      keys: [] as string[],
-      groups: [] as string[],
-      bodies: [] as string[],
-      sizes: [] as number[],
-    };
+  prepare(chunk: Chunk): EncodedChunk {
+    const rows: number[] = [];
+    const records: Encoded[] = [];
     const rejects = chunk.broken.map(({ number, problem, raw }) =>
       rejectOf(number, problem, { raw: this.#conceals ? '' : raw, cells: null }),
     );
     for (const row of chunk.rows) {
       const record = this.#encode(row);
-      if (isProblem(record)) {
-        rejects.push(rejectOf(row.number, record, this.textOf(chunk, row)));
-        continue;
+      if (isProblem(record)) rejects.push(rejectOf(row.number, record, this.textOf(chunk.transcript, row)));
+      else {
+        rows.push(row.number);
+        records.push(record);
       }
-      records.rows.push(row.number);
-      records.keys.push(record.key);
-      records.groups.push(record.group);
-      records.bodies.push(record.body);
-      records.sizes.push(Buffer.byteLength(record.body));
     }
-    const firstRow = chunk.end.row - chunk.rows.length - chunk.broken.length + 1;
-    return { firstRow, end: chunk.end, ...records, rejects };
+    return { end: chunk.end, rows, records, rejects };
   }
 
   /** Where a field is masked or dropped, the input's own text would give it away. */
-  textOf(chunk: Chunk, row: Row): RowText {
+  textOf(transcript: Transcript, row: Row): RowText {
     const cells = storableCells(row, this.#plan);
-    return { raw: this.#conceals ? cells : chunk.rawOf(row), cells };
+    return { raw: this.#conceals ? cells : transcript.rawOf(row), cells };
   }
 
   #encode({ columns, cells }: Row): Encoded | Problem {

@@ -1,5 +1,7 @@
 import type { Problem } from '../fault.ts';
 import type { Position } from '../rows/input.ts';
+import type { Bodies } from './bodies.ts';
+import type { Encoded } from './encoder.ts';
 
 /** A row as it may be stored: after masking. */
 export interface RowText {
@@ -12,17 +14,29 @@ export interface Reject extends Problem, RowText {
   readonly row: number;
 }
 
-/** A chunk after encoding. Its records are parallel arrays, which cross between threads far faster than objects. */
-export interface PreparedChunk {
-  readonly firstRow: number;
+export interface EncodedChunk {
   readonly end: Position;
+  /** Each record's row number. */
   readonly rows: readonly number[];
-  readonly keys: readonly string[];
-  readonly groups: readonly string[];
-  readonly bodies: readonly string[];
-  /** Each body's length in UTF-8. */
-  readonly sizes: readonly number[];
+  readonly records: readonly Encoded[];
   readonly rejects: readonly Reject[];
+}
+
+/** One or more of them, without an object or a string for each record, since those are slow to cross between threads. */
+export interface PreparedChunk extends Omit<EncodedChunk, 'records'> {
+  readonly firstRow: number;
+  readonly keys: Keys;
+  readonly bodies: Bodies;
+  /** Each record's group, as its place in `groupNames`. */
+  readonly groups: Int32Array;
+  readonly groupNames: readonly string[];
+}
+
+/** Order keys one after another. */
+export interface Keys {
+  readonly text: string;
+  /** One more than there are keys. */
+  readonly starts: Int32Array;
 }
 
 export interface RowProblem extends Problem {

@@ -16,10 +16,16 @@ export type Call<Remote extends Methods<Remote>> = <Name extends keyof Remote & 
   ...args: Parameters<Remote[Name]>
 ) => ReturnType<Remote[Name]>;
 
+/** The memory that goes with a method's result, without a copy. This end cannot use it afterwards. */
+type Moves<Local extends Methods<Local>> = {
+  readonly [Name in keyof Local]?: (result: Awaited<ReturnType<Local[Name]>>) => ArrayBuffer[];
+};
+
 /** Serves `local` on a port, and calls what the other end serves. Calls fail once the port has closed. */
 export function connect<Local extends Methods<Local>, Remote extends Methods<Remote>>(
   port: MessagePort,
   local: Local,
+  moves: Moves<Local>,
 ): Call<Remote> {
   const waiting = new Map<number, PromiseWithResolvers<unknown>>();
   let lastId = 0;
@@ -27,7 +33,8 @@ export function connect<Local extends Methods<Local>, Remote extends Methods<Rem
 
   async function answer(id: number, method: string, args: unknown[]): Promise<void> {
     try {
-      port.postMessage({ id, result: await local[method as keyof Local](...(args as never[])) });
+      const result = await local[method as keyof Local](...(args as never[]));
+      port.postMessage({ id, result }, moves[method as keyof Local]?.(result as never));
     } catch (error) {
       const thrown: Thrown = error instanceof Fault ? { fault: [error.kind, error.code, error.message] } : { error };
       port.postMessage({ id, ...thrown });

@@ -31,7 +31,7 @@ function serve({ port, outline }: { port: MessagePort; outline: Outline }): void
     'size' in outline
       ? { ...outline, bytes: { size: outline.size, read: (offset, length) => call('read', offset, length) } }
       : { ...outline, rowsAfter: (position, count) => call('rowsAfter', position, count) };
-  const call: Call<ContentServer> = connect<ThreadServer, ContentServer>(port, {
+  const server: ThreadServer = {
     survey: async (plan) => survey(await openContent(content, () => true), plan),
     async open(plan: PreparePlan, from: Position, chunkRows: number): Promise<void> {
       preparation = await Preparation.open(content, plan);
@@ -40,6 +40,9 @@ function serve({ port, outline }: { port: MessagePort; outline: Outline }): void
     countDeletes: () => preparation.countDeletes(),
     next: (settledThrough) => feed.next(settledThrough),
     describe: (problems) => feed.describe(problems),
+  };
+  const call: Call<ContentServer> = connect(port, server, {
+    next: (chunk) => (chunk ? [chunk.bodies.bytes.buffer] : []),
   });
   port.once('close', () => feed?.close().catch(() => {}));
 }

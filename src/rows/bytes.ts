@@ -2,7 +2,10 @@ import type { FileHandle } from 'node:fs/promises';
 import type { Bytes } from './input.ts';
 
 export function bytesInMemory(bytes: Uint8Array): Bytes {
-  return { size: bytes.length, read: async (offset, length) => bytes.subarray(offset, offset + length) };
+  return {
+    size: bytes.length,
+    read: async (offset, length) => new Uint8Array(bytes.subarray(offset, offset + length)),
+  };
 }
 
 export async function bytesOfFile(file: FileHandle): Promise<Bytes> {

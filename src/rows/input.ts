@@ -1,6 +1,6 @@
 import type { Problem } from '../fault.ts';
 import type { ColumnType } from './column-type.ts';
-import type { Value } from './value.ts';
+import { jsonObjectOf, type Value } from './value.ts';
 
 /** A place between two rows, from which reading can go on in another process. */
 export interface Position {
@@ -34,8 +34,23 @@ export interface Chunk {
   readonly rows: readonly Row[];
   readonly broken: readonly BrokenRow[];
   readonly end: Position;
-  /** The row as the input spells it. Called only for rejects, and possibly after later chunks were read. */
+  readonly transcript: Transcript;
+}
+
+/** What is kept of a chunk while its rows are sent. It is asked only about rejects, maybe after later chunks were read. */
+export interface Transcript {
+  /** One of the chunk's `rows`. */
+  rowAt(number: number): Row;
+  /** The row as the input spells it. */
   rawOf(row: Row): string;
+}
+
+/** For an input that has no text of its own. */
+export function transcriptOf(rows: readonly Row[]): Transcript {
+  return {
+    rowAt: (number) => rows.find((row) => row.number === number) as Row,
+    rawOf: ({ columns, cells }) => jsonObjectOf(columns, cells),
+  };
 }
 
 export interface ReadOptions {

@@ -1,6 +1,6 @@
 import type { ColumnType } from './column-type.ts';
-import type { Chunk, Input, Position, ReadOptions } from './input.ts';
-import { jsonObjectOf, type Value } from './value.ts';
+import { type Chunk, type Input, type Position, type ReadOptions, transcriptOf } from './input.ts';
+import type { Value } from './value.ts';
 
 export interface Slice {
   /** Never empty. */
@@ -29,7 +29,7 @@ export function tableInput(table: Table): Input {
       ) {
         const first = slice.end.row - slice.rows.length + 1;
         const rows = slice.rows.map((cells, index) => ({ number: first + index, columns: header, cells }));
-        yield { rows, broken: [], end: slice.end, rawOf: ({ cells }) => jsonObjectOf(header, cells) };
+        yield { rows, broken: [], end: slice.end, transcript: transcriptOf(rows) };
       }
     },
   };

@@ -1,4 +1,4 @@
-import { subtle } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { Fault } from '../fault.ts';
 import type { RangeDigest } from '../ledger/ranges.ts';
 import type { Bytes } from '../rows/input.ts';
@@ -10,8 +10,8 @@ export interface PatientSource {
   read(file: StoredFile, offset: number, length: number): ReturnType<FileSource['read']>;
 }
 
-async function digestOf(bytes: Uint8Array): Promise<string> {
-  return Buffer.from(await subtle.digest('SHA-256', bytes as Uint8Array<ArrayBuffer>)).toString('base64url', 0, 16);
+function digestOf(bytes: Uint8Array): string {
+  return hash('sha256', bytes, 'buffer').toString('base64url', 0, 16);
 }
 
 /** Whether the file holds these bytes. `undefined` if it changed while they were compared. */
@@ -23,7 +23,7 @@ export async function holds(
   for (const { start, length, digest } of ranges) {
     const bytes = await source.read(file, start, length);
     if (!bytes) return undefined;
-    if ((await digestOf(bytes)) !== digest) return false;
+    if (digestOf(bytes) !== digest) return false;
   }
   return true;
 }
@@ -72,7 +72,7 @@ export class PinnedFile implements Bytes {
       await this.#repinning;
       const file = this.#file;
       const bytes = await this.#source.read(file, offset, length);
-      const digest = bytes && (await digestOf(bytes));
+      const digest = bytes && digestOf(bytes);
       // Bytes that arrive during a comparison would be missing from it.
       if (this.#repinning || file !== this.#file) continue;
       if (!bytes || !digest) {

@@ -45,6 +45,15 @@ export async function startAzurite({ dir, oauth }: AzuriteOptions = {}): Promise
 
 function startService(service: Service, flags: string[]): Promise<ChildServer> {
   const main = createRequire(import.meta.url).resolve(`azurite/dist/src/${service}/main.js`);
-  const args = [main, `--${service}Host`, '127.0.0.1', `--${service}Port`, '0', ...flags];
+  // Without the V8 flag, half of a download's time goes to collecting Azurite's heap.
+  const args = [
+    '--external-memory-accounted-in-global-limit',
+    main,
+    `--${service}Host`,
+    '127.0.0.1',
+    `--${service}Port`,
+    '0',
+    ...flags,
+  ];
   return startChildServer(process.execPath, args, { ready: /successfully listens on \S+:(\d+)\n/ });
 }

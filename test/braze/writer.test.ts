@@ -4,6 +4,7 @@ import { brazeHttp } from '../../src/destinations/braze/api/destination.ts';
 import { holdUntil } from '../../src/destinations/braze/api/rate-limit.ts';
 import { brazeWriter } from '../../src/destinations/braze/api/writer.ts';
 import { braze } from '../../src/destinations/braze/index.ts';
+import { bodyOf } from '../../src/prepare/bodies.ts';
 import { type Braze, startBraze } from '../../standins/braze/index.ts';
 import { encode } from './encode.ts';
 
@@ -51,7 +52,7 @@ async function send(target, rows, { signal = never, ...connection } = {}) {
   const encoder = braze.encoder(braze.offlinePlan(target));
   const records = rows.map((row) => encode(encoder, row));
   expect(records.filter((record) => 'code' in record)).toEqual([]);
-  return writer.write({ group: records[0].group, bodies: records.map((record) => record.body) }, signal);
+  return writer.write({ group: records[0].group, bodies: records.map((record) => bodyOf(record.body)) }, signal);
 }
 
 const users = (...ids) => ids.map((external_id) => ({ external_id, payload: '{"n":9007199254740993}' }));
@@ -202,10 +203,10 @@ describe('faults that reject no row', () => {
   test('a request aborted while connecting is never sent', async () => {
     const writer = writerFor(ATTRIBUTES);
     const controller = new AbortController();
-    const reply = writer.write({ group: '', bodies: ['{"external_id":"a"}'] }, controller.signal);
+    const reply = writer.write({ group: '', bodies: ['{"external_id":"a"}'].map(bodyOf) }, controller.signal);
     controller.abort();
     expect(await reply).toMatchObject({ kind: 'retry' });
-    expect(await writer.write({ group: '', bodies: ['{"external_id":"b"}'] }, never)).toEqual(DELIVERED);
+    expect(await writer.write({ group: '', bodies: ['{"external_id":"b"}'].map(bodyOf) }, never)).toEqual(DELIVERED);
     expect(server.profiles.all().map((profile) => profile.external_id)).toEqual(['b']);
   });
 

@@ -89,7 +89,7 @@ describe('cells', () => {
 
   test('rawOf gives the row as spelled, after later chunks were read', async () => {
     const { chunks } = await read('a,b\r\n1,"x\ny" \r\n2,z\r\n', { chunkRows: 1 });
-    expect(chunks.flatMap((chunk) => chunk.rows.map(chunk.rawOf))).toEqual(['1,"x\ny" ', '2,z']);
+    expect(chunks.flatMap((chunk) => chunk.rows.map(chunk.transcript.rawOf))).toEqual(['1,"x\ny" ', '2,z']);
   });
 });
 

@@ -158,13 +158,13 @@ describe.each([
     ),
   ],
 ])('a large file of %s', (name, content) => {
-  test('takes few requests, and gives chunks of about 1 MB', async () => {
+  test('takes few requests, and gives small chunks', async () => {
     const bytes = bytesOf(content);
     const { cells, chunks } = await read(bytes, { chunkRows: 100_000 });
     expect(cells.every(([a, b], at) => a === String(at) && b === noise[at])).toBe(true);
     expect(cells.length).toBe(noise.length);
     expect(bytes.reads.length).toBeLessThanOrEqual(8);
-    expect(Math.max(...chunks.map(({ rows }) => rows.length))).toBeLessThan(1100);
+    expect(Math.max(...chunks.map(({ rows }) => rows.length))).toBeLessThan(40);
   });
 
   test('resumes near its end', async () => {

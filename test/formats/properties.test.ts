@@ -64,12 +64,17 @@ async function expectResumes(content: string | Uint8Array, options: Options, who
   expect(rest.fault).toEqual(whole.fault);
 }
 
+function expectTranscribed({ chunks }: Result) {
+  for (const { rows, transcript } of chunks) expect(rows.map(({ number }) => transcript.rowAt(number))).toEqual(rows);
+}
+
 test.each(WRITERS)('random rows come back from %s, from any checkpoint', async (_name, write, options = {}) => {
   const property = fc.asyncProperty(table, packing, chunkRows, fc.nat(), async (rows, pack, size, pick) => {
     const content = pack(write(rows));
     const whole = await read(content, { ...options, chunkRows: size });
     expect(whole.rows).toEqual(rows.map((cells, at) => ({ number: at + 1, columns, cells })));
     expect(whole.chunks.length).toBe(Math.ceil(rows.length / size));
+    expectTranscribed(whole);
     await expectResumes(content, options, whole, pick);
   });
   await fc.assert(property, SEED);
@@ -113,6 +118,7 @@ test.each([
     expect(whole.fault?.kind ?? 'fail').toBe('fail');
     const numbers = [...whole.rows, ...whole.broken].map(({ number }) => number).sort((a, b) => a - b);
     expect(numbers).toEqual(numbers.map((_, at) => at + 1));
+    expectTranscribed(whole);
     await expectResumes(head + body, { name }, whole, pick);
   });
   await fc.assert(property, { ...SEED, numRuns: 1500 });

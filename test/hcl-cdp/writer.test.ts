@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { hclCdp } from '../../src/destinations/hcl-cdp/index.ts';
+import { bodyOf } from '../../src/prepare/bodies.ts';
 import { type HclCdp, startHclCdp } from '../../standins/hcl-cdp/index.ts';
 
 const TARGET = { userIdField: 'user_id', eventNameField: 'event', primaryIdentifier: 'identity' };
@@ -29,7 +30,7 @@ async function connect(connection = {}) {
 const writerFor = async (connection) => (await (await connect(connection)).open(undefined, never)).writer;
 
 async function send(connection = {}, event = EVENT) {
-  return (await writerFor(connection)).write({ group: '', bodies: [JSON.stringify(event)], rows: [1] }, never);
+  return (await writerFor(connection)).write({ group: '', bodies: [bodyOf(JSON.stringify(event))], rows: [1] }, never);
 }
 
 test('an accepted event is delivered, and tracked under the id that the CDP gave it', async () => {

@@ -1,5 +1,6 @@
 import { postgres } from '../../src/destinations/postgres/index.ts';
 import { formatSettings } from '../../src/formats/settings.ts';
+import { bodyOf } from '../../src/prepare/bodies.ts';
 import { openContent } from '../../src/prepare/content.ts';
 import { fieldsSchema } from '../../src/prepare/field-settings.ts';
 import { Preparation } from '../../src/prepare/preparation.ts';
@@ -45,8 +46,8 @@ export async function open(destination, input, { fields, reference, told = [], .
   const { chunks } = await prepare(plan);
   async function write() {
     const rejects = chunks.flatMap((chunk) => chunk.rejects);
-    for (const { rows, bodies } of chunks.filter(({ rows }) => rows.length > 0)) {
-      const reply = await writer.write({ group: '', rows, bodies }, never);
+    for (const { rows, records } of chunks.filter(({ rows }) => rows.length > 0)) {
+      const reply = await writer.write({ group: '', rows, bodies: records.map(({ body }) => bodyOf(body)) }, never);
       if (reply.kind !== 'judged') throw reply.fault;
       for (const [index, problem] of reply.rejected) rejects.push({ row: rows[index], ...problem });
     }

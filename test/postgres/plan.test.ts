@@ -9,7 +9,7 @@ async function offline(input, options = {}) {
   const columns = postgres.schema(plan).filter(({ notes }) => !notes.includes('system'));
   return {
     types: Object.fromEntries(columns.map(({ name, type, notes }) => [name, type || notes[0]])),
-    records: chunks.flatMap(({ bodies }) => bodies.map((body) => encoder.show({ body }))),
+    records: chunks.flatMap(({ records }) => records.map(encoder.show)),
     rejects: chunks.flatMap(({ rejects }) => rejects.map(({ code }) => code)),
   };
 }

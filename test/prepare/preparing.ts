@@ -41,8 +41,8 @@ export async function prepare(text, fields = {}, { to, isReplay = false } = {}) 
   const preparation = await Preparation.open(content, await planFor(sync, content, fieldsPlanOf(sync, isReplay)));
   const [records, rejects] = [[], []];
   for await (const chunk of preparation.read(START, 300)) {
-    const { keys, groups, bodies, rejects: rejected } = preparation.prepare(chunk);
-    records.push(...bodies.map((body, n) => preparation.encoder.show({ key: keys[n], group: groups[n], body })));
+    const { records: encoded, rejects: rejected } = preparation.prepare(chunk);
+    records.push(...encoded.map(preparation.encoder.show));
     rejects.push(...rejected);
   }
   return { records, rejects: rejects.sort((a, b) => a.row - b.row) };

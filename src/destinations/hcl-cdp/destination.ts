@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Batch, Budget, Reply, Writer } from '../../deliver/writer.ts';
 import type { Finding } from '../../finding.ts';
+import { joinBodies } from '../../prepare/bodies.ts';
 import type { Destination } from '../destination.ts';
 import { HttpClient } from '../http.ts';
 import { checkAccess } from './check.ts';
@@ -15,7 +16,7 @@ export function openDestination(connection: Connection, target: Target): Destina
     headers: { 'content-type': 'application/json', 'x-api-key': apiKey, 'x-api-passkey': passKey },
     timeoutMs: connection.timeout,
   });
-  const post = async (body: string | undefined, signal: AbortSignal): Promise<Reply> =>
+  const post = async (body: string | Uint8Array, signal: AbortSignal): Promise<Reply> =>
     judge(await http.send({ method: 'POST', path: '', body }, signal), connection);
   const budget = budgetOf(connection);
   const writer: Writer = {
@@ -29,7 +30,7 @@ export function openDestination(connection: Connection, target: Target): Destina
       retries,
     },
     budget: (): Budget | undefined => budget,
-    write: ({ bodies }: Batch, signal: AbortSignal): Promise<Reply> => post(bodies[0], signal),
+    write: ({ bodies }: Batch, signal: AbortSignal): Promise<Reply> => post(joinBodies('', bodies, ',', ''), signal),
   };
   return {
     // It leaves out the keys, because keys rotate.

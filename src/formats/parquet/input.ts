@@ -1,4 +1,13 @@
-import type { BrokenRow, Bytes, Chunk, Input, Position, ReadOptions, Row } from '../../rows/input.ts';
+import {
+  type BrokenRow,
+  type Bytes,
+  type Chunk,
+  type Input,
+  type Position,
+  type ReadOptions,
+  type Row,
+  transcriptOf,
+} from '../../rows/input.ts';
 import { jsonObjectOf } from '../../rows/value.ts';
 import { checkHeader } from '../columns.ts';
 import { CHUNK_SIZE } from '../limits.ts';
@@ -14,10 +23,6 @@ function chunkIn(group: RowGroup, leaf: SchemaNode): ColumnChunk {
   const chunk = group.chunks[leaf.chunk];
   if (chunk === undefined || (leaf.repetition === 0 && chunk.entries !== group.rows)) throw corrupt('its footer');
   return chunk;
-}
-
-function rawOf({ columns, cells }: Row): string {
-  return jsonObjectOf(columns, cells);
 }
 
 /** Puts the wanted columns together into rows, and collects them for the next chunk. */
@@ -72,7 +77,12 @@ class RowReader {
 
   takeChunk(total: number): Chunk {
     const row = Math.max(this.#rows.at(-1)?.number ?? 0, this.#broken.at(-1)?.number ?? 0);
-    const chunk = { rows: this.#rows, broken: this.#broken, end: { row, token: '', share: row / total }, rawOf };
+    const chunk = {
+      rows: this.#rows,
+      broken: this.#broken,
+      end: { row, token: '', share: row / total },
+      transcript: transcriptOf(this.#rows),
+    };
     this.#rows = [];
     this.#broken = [];
     this.size = 0;
@@ -85,7 +95,8 @@ class RowReader {
     notes.problem = undefined;
     const row = { number: ++notes.number, columns: this.#columns, cells: this.#readers.map((read) => read()) };
     this.size += notes.size;
-    if (notes.problem) this.#broken.push({ number: row.number, problem: notes.problem, raw: rawOf(row) });
+    if (notes.problem)
+      this.#broken.push({ number: row.number, problem: notes.problem, raw: jsonObjectOf(row.columns, row.cells) });
     else this.#rows.push(row);
   }
 

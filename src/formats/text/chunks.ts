@@ -1,6 +1,6 @@
 import type { Fault, Problem } from '../../fault.ts';
-import type { BrokenRow, Chunk, Position, Row } from '../../rows/input.ts';
-import { CHUNK_SIZE, MAX_ROW_BYTES, rowTooLarge } from '../limits.ts';
+import type { BrokenRow, Chunk, Position, Row, Transcript } from '../../rows/input.ts';
+import { CHUNK_SIZE, MAX_ROW_BYTES, MB, rowTooLarge } from '../limits.ts';
 import type { FileText } from './file-text.ts';
 import type { TextWindow } from './window.ts';
 
@@ -58,24 +58,47 @@ function findSpans<S extends Span>(
   return { spans, used, state };
 }
 
-function chunkOf<S extends Span>(splitter: Splitter<S>, text: string, spans: readonly S[], end: Position): Chunk {
-  const first = end.row - spans.length + 1;
+/** Keeps only the text, and splits a row again if it is asked for. Cells that are kept cost the collector dearly. */
+function transcriptOf<S extends Span>(
+  splitter: Splitter<S>,
+  text: string,
+  spans: readonly S[],
+  first: number,
+): Transcript {
+  const bounds = new Int32Array(2 * spans.length);
+  spans.forEach(({ start, end }, index) => {
+    bounds[2 * index] = start;
+    bounds[2 * index + 1] = end;
+  });
+  const rawAt = (number: number): string => text.slice(bounds[2 * (number - first)], bounds[2 * (number - first) + 1]);
+  return {
+    rawOf: ({ number }) => rawAt(number),
+    rowAt(number: number): Row {
+      const raw = rawAt(number);
+      splitter.at = 0;
+      return splitter.rowsOf(raw, [splitter.next(raw, true, number) as S], [number])[0] as Row;
+    },
+  };
+}
+
+function rowsIn<S extends Span>(
+  splitter: Splitter<S>,
+  text: string,
+  spans: readonly S[],
+  first: number,
+): Pick<Chunk, 'rows' | 'broken'> {
   const whole: S[] = [];
   const numbers: number[] = [];
   const broken: BrokenRow[] = [];
-  const rawOf = ({ number }: { number: number }): string => {
-    const span = spans[number - first];
-    return span ? text.slice(span.start, span.end) : '';
-  };
   spans.forEach((span, index) => {
     const number = first + index;
-    if (span.problem) broken.push({ number, problem: span.problem, raw: rawOf({ number }) });
+    if (span.problem) broken.push({ number, problem: span.problem, raw: text.slice(span.start, span.end) });
     else {
       whole.push(span);
       numbers.push(number);
     }
   });
-  return { rows: splitter.rowsOf(text, whole, numbers), broken, end, rawOf };
+  return { rows: splitter.rowsOf(text, whole, numbers), broken };
 }
 
 /** A token is a byte offset and the splitter's state. Without one, the rows before `from` are found again and skipped. */
@@ -89,9 +112,10 @@ export async function* textChunks<S extends Span>(
   let offset = Number(token?.[1] ?? 0);
   let row = token ? from.row : 0;
   const splitter = format.splitter(token?.[2] ?? '');
+  const resplitter = format.splitter('');
   const window = fileText.textFrom(offset);
   try {
-    await window.slide(0, CHUNK_SIZE);
+    await window.slide(0, MB);
     splitter.at = token ? 0 : format.preamble;
     for (let start = 0; ; ) {
       const { text } = window;
@@ -106,11 +130,12 @@ export async function* textChunks<S extends Span>(
       row += spans.length;
       if (fileText.seekable) offset += Buffer.byteLength(text.slice(start, used));
       if (spans.length > 0 && !skipping) {
-        yield chunkOf(splitter, text, spans, {
-          row,
-          token: fileText.seekable ? `${offset}:${state}` : '',
-          share: fileText.shareAt(offset),
-        });
+        const first = row - spans.length + 1;
+        yield {
+          ...rowsIn(splitter, text, spans, first),
+          transcript: transcriptOf(resplitter, text, spans, first),
+          end: { row, token: fileText.seekable ? `${offset}:${state}` : '', share: fileText.shareAt(offset) },
+        };
       }
       if (fault) throw fault;
 
@@ -118,13 +143,10 @@ export async function* textChunks<S extends Span>(
       if (spans.length === 0) {
         if (window.last) return;
         const unfinished = text.length - used;
-        if (unfinished > MAX_ROW_BYTES + CHUNK_SIZE) throw splitter.tooLong(text, row + 1);
+        if (unfinished > MAX_ROW_BYTES + MB) throw splitter.tooLong(text, row + 1);
         window.throwIfStuck();
         // Doubling keeps the time linear for a long row, which is scanned from its start each time.
-        start = await window.slide(
-          used,
-          Math.min(Math.max(CHUNK_SIZE, unfinished * 2), MAX_ROW_BYTES + CHUNK_SIZE + 1),
-        );
+        start = await window.slide(used, Math.min(Math.max(MB, unfinished * 2), MAX_ROW_BYTES + MB + 1));
       }
       splitter.at = start;
     }

@@ -87,7 +87,11 @@ export class AzureBlobSource implements FileSource {
         const pinned = { conditions: { ifMatch: `"${file.etag}"` }, maxRetryRequests: 0, abortSignal };
         const reply = await this.#container.getBlobClient(file.name).download(offset, length, pinned);
         const body = addAbortSignal(abortSignal, reply.readableStreamBody as Readable);
-        return Buffer.concat(await body.toArray());
+        // Filled as it arrives, so that the pieces are garbage at once.
+        const bytes = Buffer.allocUnsafeSlow(length);
+        let size = 0;
+        for await (const piece of body) size += piece.copy(bytes, size);
+        return bytes.subarray(0, size);
       } catch (error) {
         if (statusOf(error) === 412 || codeOf(error) === 'BlobNotFound') return undefined;
         throw error;

@@ -1,5 +1,6 @@
 import type { Batch, Reply } from '../../../deliver/writer.ts';
 import type { Fault, Problem } from '../../../fault.ts';
+import { type Body, textOfBody } from '../../../prepare/bodies.ts';
 import type { Answer } from '../../http.ts';
 import type { Target } from '../settings.ts';
 import type { Endpoint } from './endpoint.ts';
@@ -113,8 +114,8 @@ function placeErrors(
 function rowsOf(error: BrazeError, { target, endpoint, batch }: Sent): number[] {
   if (target.dataType === 'catalog') {
     if (!error.parameters.includes('id')) return [];
-    return batch.bodies.flatMap((body: string, row: number): number[] =>
-      error.parameter_values.includes(JSON.parse(body).id) ? [row] : [],
+    return batch.bodies.flatMap((body: Body, row: number): number[] =>
+      error.parameter_values.includes(JSON.parse(textOfBody(body)).id) ? [row] : [],
     );
   }
   const { index, input_array: list = endpoint.list } = error;

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Batch, Budget, Reply, Writer } from '../../../deliver/writer.ts';
+import { joinBodies } from '../../../prepare/bodies.ts';
 import type { HttpClient } from '../../http.ts';
 import type { Connection, Target } from '../settings.ts';
 import { endpointOf } from './endpoint.ts';
@@ -21,7 +22,7 @@ export function brazeWriter(http: HttpClient, connection: Connection, target: Ta
       // A Canvas request without recipients could be taken for a broadcast.
       if (batch.bodies.length === 0) return { kind: 'judged', rejected: new Map(), others: 'delivered' };
       const endpoint = endpointOf(target, batch.group);
-      const body = `{${lead}"${endpoint.list}":[${batch.bodies.join(',')}]}`;
+      const body = joinBodies(`{${lead}"${endpoint.list}":[`, batch.bodies, ',', ']}');
       const answer = await http.send({ method: endpoint.method, path: endpoint.path, body }, signal);
       if (answer.kind !== 'answer') return answer;
       return { ...judge(answer, { target, endpoint, batch }), holdUntil: holdUntil(answer, Date.now()) };

@@ -1,6 +1,7 @@
 import { includes, type RowSet } from '../../../deliver/row-set.ts';
 import type { Batch, Limits, Reply, Writer } from '../../../deliver/writer.ts';
 import { Fault, type Problem } from '../../../fault.ts';
+import { type Body, textOfBody } from '../../../prepare/bodies.ts';
 import type { Load } from '../../destination.ts';
 import type { Target } from '../settings.ts';
 import { loadInBulk } from './bulk.ts';
@@ -73,7 +74,13 @@ export class TableWriter implements Writer {
     const { checkpoint, target, load } = this.#job;
     const done = await checkpoint.hold(client, rows);
     const lines = rows
-      .map((row, index): Line => ({ index, number: load.origin?.rows[row - 1] ?? row, body: bodies[index] as string }))
+      .map(
+        (row, index): Line => ({
+          index,
+          number: load.origin?.rows[row - 1] ?? row,
+          body: textOfBody(bodies[index] as Body),
+        }),
+      )
       .filter(({ index }) => !includes(done, rows[index] as number));
     // A replay's rows may come in any order.
     if (load.origin) lines.sort((a, b) => a.number - b.number);
