@@ -1,7 +1,7 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { isDeepStrictEqual } from 'node:util';
 import { type RateLimit, RateWindows } from '../standins/braze/rate-limit.ts';
-import { listenOnLoopback } from '../standins/listen.ts';
+import { bareHttpServer, type Respond } from './bare-http.ts';
 import { CATALOG_FIELDS, type DataSet, MARK, rowOf, type Values } from './rows.ts';
 
 export interface Expectation {
@@ -44,8 +44,8 @@ function marksIn(text: string): number[] {
 }
 
 /** Braze has a list of records in a request, and HCL CDP one event. */
-function check(body: Buffer): void {
-  const json: Values = JSON.parse(body.toString());
+function check(body: string): void {
+  const json: Values = JSON.parse(Buffer.from(body, 'latin1').toString());
   for (const record of Object.values(json).find(Array.isArray) ?? [json]) {
     const [n = 0] = marksIn(JSON.stringify(record));
     const { payload, external_id, id, user_id, event, ...columns } = rowOf(expected.data, n);
@@ -56,10 +56,10 @@ function check(body: Buffer): void {
   }
 }
 
-function count(body: Buffer): void {
+function count(body: string): void {
   tally.lastAt = Date.now();
   tally.firstAt ||= tally.lastAt;
-  for (const n of marksIn(body.toString('latin1'))) {
+  for (const n of marksIn(body)) {
     if (seen[n]) tally.repeats += 1;
     else tally.distinct += 1;
     seen[n] = 1;
@@ -67,29 +67,21 @@ function count(body: Buffer): void {
   if (tally.requests % CHECK_EVERY === 1) check(body);
 }
 
-function answer(request: IncomingMessage, body: Buffer, response: ServerResponse): void {
-  if (request.method === 'GET') return void response.end(CATALOGS);
+function answer(method: string, body: string, respond: Respond): void {
+  if (method === 'GET') return void respond(200, CATALOGS);
   // `start` tests the keys with a request that holds no row.
-  if (!body.includes(MARK.prefix)) return void response.writeHead(400).end('{"message":"No rows"}');
+  if (!body.includes(MARK.prefix)) return void respond(400, '{"message":"No rows"}');
   const { rateLimit, latencyMs } = expected;
   const { allowed = true, headers } = (rateLimit && windows.admit('', rateLimit)) ?? {};
   tally.requests += 1;
   if (allowed) count(body);
   else tally.refused += 1;
-  const reply = (): void => {
-    response.writeHead(allowed ? 201 : 429, { 'content-type': 'application/json', ...headers });
-    response.end(allowed ? '{"message":"success"}' : '{"message":"Too many requests"}');
-  };
+  const reply = (): void =>
+    respond(allowed ? 201 : 429, allowed ? '{"message":"success"}' : '{"message":"Too many requests"}', headers);
   if (latencyMs) setTimeout(reply, latencyMs);
   else reply();
 }
 
-const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
-  const chunks: Buffer[] = [];
-  request
-    .on('data', (chunk: Buffer) => chunks.push(chunk))
-    .on('end', () => answer(request, Buffer.concat(chunks), response));
-});
 process.on('disconnect', () => process.exit());
 process.on('message', (message: Expectation | 'tally') => {
   if (message !== 'tally') {
@@ -98,4 +90,6 @@ process.on('message', (message: Expectation | 'tally') => {
   }
   process.send?.(tally);
 });
-process.send?.((await listenOnLoopback(server)).port);
+const server = bareHttpServer(answer).listen(0, '127.0.0.1', () =>
+  process.send?.((server.address() as AddressInfo).port),
+);

@@ -33,44 +33,58 @@ function piecesOf(text: string, frames: readonly Frame[]): string[] {
 
 type Cells = (string | null)[];
 
-/**
- * What csv-parse's stream and its `sync` function both call. Kept for a whole file and given whole rows, it reads
- * 315,000 rows a second where those two read 235,000 and 250,000.
- */
+/** What csv-parse's stream and its `sync` function both call. Given whole rows, it is a third faster than those. */
 interface ParserCore {
+  readonly options: { delimiter: readonly Buffer[]; escape: Buffer };
+  readonly state: { escapeIsQuote: boolean };
+  readonly info: { records: number };
   parse(input: Buffer, end: true, onRecord: (cells: Cells) => void, onClose: () => void): Error | undefined;
 }
 
+function newCore(): ParserCore {
+  const parser = new Parser({
+    // Rows are joined anew, whatever mix of line ends the file has.
+    record_delimiter: '\n',
+    // For `5" disk`. The rows that this option would alter have a flaw, and never get here.
+    relax_quotes: true,
+    // A row may leave out the empty cells of unnamed columns.
+    relax_column_count: true,
+  });
+  return (parser as Parser & { api: ParserCore }).api;
+}
+
+// One for all files. Each parser brings its own functions, and once there are two, V8 runs them a fifth slower.
+let core = newCore();
+
 /** Splits and unescapes rows that have no flaw and are not blank. */
 export class CellParser {
-  readonly #engine: ParserCore;
+  readonly #options: ParserCore['options'];
+  readonly #escapeIsQuote: boolean;
   #scratch = Buffer.alloc(0);
 
   constructor({ delimiter, escape: style }: Dialect) {
-    const parser = new Parser({
-      delimiter,
-      escape: style === 'backslash' ? '\\' : '"',
-      // Rows are joined anew, whatever mix of line ends the file has.
-      record_delimiter: '\n',
-      // For `5" disk`. The rows that this option would alter have a flaw, and never get here.
-      relax_quotes: true,
-      // A row may leave out the empty cells of unnamed columns.
-      relax_column_count: true,
-    });
-    this.#engine = (parser as Parser & { api: ParserCore }).api;
+    this.#escapeIsQuote = style !== 'backslash';
+    this.#options = { delimiter: [Buffer.from(delimiter)], escape: Buffer.from(this.#escapeIsQuote ? '"' : '\\') };
   }
 
   cellsOf(text: string, frames: readonly Frame[]): Cells[] {
     const records: Cells[] = [];
     const input = this.#bytesOf(piecesOf(text, frames));
-    const error = this.#engine.parse(
+    Object.assign(core.options, this.#options);
+    core.state.escapeIsQuote = this.#escapeIsQuote;
+    // It expects the first record's width, and builds an error for every other, even one that it then allows.
+    core.info.records = 0;
+    const error = core.parse(
       input,
       true,
       (cells) => records.push(cells),
       () => undefined,
     );
-    // Its own message would quote the row.
-    if (error || records.length !== frames.length) throw new Error('csv-parse found other rows than were framed');
+    if (error || records.length !== frames.length) {
+      core = newCore();
+      // Its own message would quote the row.
+      throw new Error('csv-parse found other rows than were framed');
+    }
     records.forEach((cells, row) => {
       const odd = frames[row]?.odd;
       if (odd) for (const { kind, index } of odd) if (kind === 'null') cells[index] = null;

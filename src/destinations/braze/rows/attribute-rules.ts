@@ -51,22 +51,27 @@ const OPERATORS = new Set([
   '$time',
 ]);
 
+const RESERVED = new Set([...CONTROL_KEYS, ...STRUCTURED_FIELDS, ...Object.keys(profileRules.shape)]);
+
 /** Finds what Braze would refuse, and above all what it would cut or drop while answering "success". */
 export function checkAttributes(payload: Payload): Problem | undefined {
   let count = 0;
+  let hasReserved = false;
   const { value } = payload;
   // V8 reads the members in a for-in loop by their place, without looking their names up.
   for (const name in value) {
-    if (CONTROL_KEYS.has(name)) continue;
+    const isReserved = RESERVED.has(name);
+    hasReserved ||= isReserved;
+    if (isReserved && CONTROL_KEYS.has(name)) continue;
     count += 1;
-    const problem = STRUCTURED_FIELDS.has(name) ? undefined : checkAttribute(payload, name, value[name]);
+    const problem = isReserved && STRUCTURED_FIELDS.has(name) ? undefined : checkAttribute(payload, name, value[name]);
     if (problem) return { code: problem.code, message: `The attribute ${quoted(name)} ${problem.message}` };
   }
   if (count > MAX_ATTRIBUTES) {
     const message = `The row has ${count} attributes, and the limit is ${MAX_ATTRIBUTES}. Split it over several rows.`;
     return { code: 'too_many_attributes', message };
   }
-  return breach(profileRules, payload.value, 'invalid_attribute');
+  return hasReserved ? breach(profileRules, value, 'invalid_attribute') : undefined;
 }
 
 function checkAttribute(payload: Payload, name: string, value: unknown): Problem | undefined {

@@ -58,7 +58,7 @@ export function checkEvent(rules: EventRules, payload: Payload): Problem | undef
   const { value } = payload;
   const problem = breach(rules.fields, value, rules.code);
   if (problem) return problem;
-  for (const key of Object.keys(value)) {
+  for (const key of payload.names) {
     if (rules.keys.has(key)) continue;
     return {
       code: 'unknown_field',

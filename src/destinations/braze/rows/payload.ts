@@ -8,6 +8,8 @@ export type JsonObject = Readonly<Record<string, unknown>>;
 export interface Payload {
   readonly text: string;
   readonly value: JsonObject;
+  /** Its keys. To look for a missing one here is faster than to ask `value`. */
+  readonly names: readonly string[];
 }
 
 const MAX_BYTES = 1024 * 1024;
@@ -32,7 +34,7 @@ export function parsePayload(cell: Value, name: string): Payload | Problem {
   if (isDeeperThan(value, MAX_DEPTH)) {
     return { code: 'payload_too_deep', message: `${name} nests more than ${MAX_DEPTH} levels deep. Flatten it.` };
   }
-  return { text, value };
+  return { text, value, names: Object.keys(value) };
 }
 
 function invalid(message: string): Problem {
@@ -82,8 +84,8 @@ export function joinMembers(first: string, second: string): string {
 }
 
 /** The payload's own text between its braces, less the given keys. */
-export function membersOf({ text, value }: Payload, omitted: readonly string[] = []): string {
-  if (!omitted.some((key: string): boolean => Object.hasOwn(value, key))) return text.slice(1, -1).trim();
+export function membersOf({ text, names }: Payload, omitted: readonly string[] = []): string {
+  if (!omitted.some((key: string): boolean => names.includes(key))) return text.slice(1, -1).trim();
   const exact = JSON.parse(text, keepNumberText) as Record<string, unknown>;
   for (const key of omitted) delete exact[key];
   return JSON.stringify(exact).slice(1, -1);

@@ -15,10 +15,10 @@ type Additions = Readonly<Record<string, string | null>>;
 
 /** One object for /users/track. A payload may repeat its row's identifier, but never name another user. */
 export function trackRecord(target: Target, user: Identifier, payload: Payload, added?: Additions): Encoded | Problem {
-  const { value } = payload;
+  const { value, names } = payload;
   const omitted: string[] = [user.kind];
   for (const key of identifyingKeys(user.kind)) {
-    if (value[key] === undefined) continue;
+    if (!names.includes(key)) continue;
     if (!agrees(user, key, value[key])) return conflict(key);
     // Beside a phone, a null email names nobody: it unsets the email.
     if (key !== 'email') omitted.push(key);
