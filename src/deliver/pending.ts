@@ -5,6 +5,8 @@ import type { PreparedChunk } from '../prepare/prepared.ts';
 /** A chunk that the position has not passed yet. */
 export interface OpenChunk {
   readonly prepared: PreparedChunk;
+  /** The same memory as the prepared bodies. */
+  readonly bodies: Buffer;
   readonly bytes: number;
   readonly settled: Uint8Array;
   unsettled: number;
@@ -18,7 +20,7 @@ export class Pending implements Body {
   /** Undefined where no order applies. Two keys with one hash only wait for each other needlessly. */
   readonly keyHash: number | undefined;
   /** A sieve may replace the body with a shorter one. */
-  bytes: Uint8Array;
+  bytes: Buffer;
   start: number;
   size: number;
   points: DataPoints | undefined;
@@ -35,7 +37,7 @@ export class Pending implements Body {
     this.row = rows[index] as number;
     this.group = groupNames[groups[index] as number] as string;
     this.keyHash = hashOf(keys.text, keys.starts[index] as number, keys.starts[index + 1] as number);
-    this.bytes = bodies.bytes;
+    this.bytes = chunk.bodies;
     this.start = bodies.starts[index] as number;
     this.size = (bodies.starts[index + 1] as number) - this.start - 1;
   }

@@ -53,7 +53,13 @@ export class Tracker {
     const { firstRow, end, rows, bodies, rejects } = prepared;
     const length = end.row - firstRow + 1;
     const bytes = rejects.reduce((sum, { raw }) => sum + raw.length, bodies.bytes.length);
-    const chunk: OpenChunk = { prepared, bytes, settled: new Uint8Array(length), unsettled: length };
+    const chunk: OpenChunk = {
+      prepared,
+      bodies: Buffer.from(bodies.bytes.buffer),
+      bytes,
+      settled: new Uint8Array(length),
+      unsettled: length,
+    };
     this.#open.push(chunk);
     const { settled, inDoubt } = this.#inherited;
     // A row that is committed but not yet counted was delivered just before a crash.

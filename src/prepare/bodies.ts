@@ -1,6 +1,6 @@
 /** A record's body, in UTF-8. Most are a part of their chunk's bytes. */
 export interface Body {
-  readonly bytes: Uint8Array;
+  readonly bytes: Buffer;
   readonly start: number;
   readonly size: number;
 }
@@ -17,10 +17,8 @@ export function bodyOf(text: string): Body {
   return { bytes, start: 0, size: bytes.length };
 }
 
-const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
-
 export function textOfBody({ bytes, start, size }: Body): string {
-  return decoder.decode(bytes.subarray(start, start + size));
+  return bytes.toString('utf8', start, start + size);
 }
 
 /** A copy, which a socket may hold for longer than the chunk lasts. `separator` is one ASCII character. */
@@ -33,7 +31,7 @@ export function joinBodies(head: string, bodies: readonly Body[], separator: str
     let end = start;
     for (let body = bodies[index]; body?.bytes === bytes && body.start === end; body = bodies[++index])
       end += body.size + 1;
-    joined.set(bytes.subarray(start, end - 1), at);
+    bytes.copy(joined, at, start, end - 1);
     at += end - start;
   }
   const code = separator.charCodeAt(0);

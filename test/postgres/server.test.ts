@@ -109,6 +109,8 @@ describe.each([{}, UPSERT])('with %j', (settings) => {
   });
 });
 
+const lineOf = (text) => bodyOf(`${text}\t\\N`);
+
 test('upsert: the last row wins, absent keeps, null clears, and an empty key is rejected', async ({ db }) => {
   await db.sql('create table t (id numeric, shop text, a text not null, b text, primary key (shop, id))');
   const destination = await db.to({ mode: 'upsert', key: ['ID', 'shop'] });
@@ -177,8 +179,8 @@ test('a few refused rows in a large batch leave all the others in order', async 
 test("a character that the database's encoding lacks is the row's fault", async ({ db }) => {
   await db.sql("create database latin encoding 'LATIN1' template template0");
   const { writer } = await open(await db.to({}, Object.assign(new URL(db.url), { pathname: 'latin' }).href), 'v\nx\n');
-  expect(await writer.write({ bodies: ['😀'].map(bodyOf), rows: [1] }, never)).toMatchObject({ kind: 'refused' });
-  expect(await writer.write({ bodies: ['é'].map(bodyOf), rows: [2] }, never)).toMatchObject({ kind: 'judged' });
+  expect(await writer.write({ bodies: ['😀'].map(lineOf), rows: [1] }, never)).toMatchObject({ kind: 'refused' });
+  expect(await writer.write({ bodies: ['é'].map(lineOf), rows: [2] }, never)).toMatchObject({ kind: 'judged' });
 });
 
 test('a long name is cut, and a later one that would be cut to the same is caught', async ({ db }) => {
@@ -208,7 +210,7 @@ test("a query's result keeps its declared types", async ({ db }) => {
 test('a new attempt learns what is in, and shuts out the old one even inside a transaction', async ({ db }) => {
   const destination = await db.to();
   const stale = await open(destination, 'n\n1\n2\n3\n', { run: 'r' });
-  await stale.writer.write({ bodies: ['1', '3'].map(bodyOf), rows: [1, 3] }, never);
+  await stale.writer.write({ bodies: ['1', '3'].map(lineOf), rows: [1, 3] }, never);
   const frozen = new pg.Client({ connectionString: db.url, application_name: 'headgate r' }).on('error', () => {});
   await frozen.connect();
   await frozen.query('begin; select from _headgate_runs for update');

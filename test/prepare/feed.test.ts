@@ -23,7 +23,10 @@ async function drain(feed, chunks = []) {
   return chunks;
 }
 
-const recordsOf = (prepared) => prepared.rows.map((_, index) => new Pending({ prepared }, index));
+function recordsOf(prepared) {
+  const bodies = Buffer.from(prepared.bodies.bytes);
+  return prepared.rows.map((_, index) => new Pending({ prepared, bodies }, index));
+}
 const numbers = (length) => Array.from({ length }, (_, index) => index + 1);
 const cityOf = (row) => (row % 1000 === 0 ? '東京 🌸' : 'Oslo');
 const lineOf = (row) => (row % 7 === 0 ? `u${row},{` : `u${row},"{""city"":""${cityOf(row)}""}"`);

@@ -1,7 +1,8 @@
-/** A record is a line of COPY's text format: fields between tabs. */
+/**
+ * A record is a line of COPY's text format: fields between tabs. A last, added field tells which values the row does
+ * not have: a 1 or a 0 for each field, or null if it has them all.
+ */
 export const NULL = '\\N';
-/** Headgate's own mark for a value that the row does not have. It never reaches PostgreSQL. */
-export const ABSENT = '\\D';
 
 const ESCAPES: Readonly<Record<string, string>> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
 const UNESCAPES = new Map(Object.entries(ESCAPES).map(([character, code]) => [code, character]));

@@ -3,7 +3,7 @@ import type { Encoded, Encoder, RowEncoder, Scan } from '../../../prepare/encode
 import { columnKey, type Value } from '../../../rows/value.ts';
 import { bindShape, isEmpty, type Shape, unnamedColumn } from '../../shape.ts';
 import { type Cell, cellOf } from './cells.ts';
-import { ABSENT, NULL, textOfField } from './copy-text.ts';
+import { NULL, textOfField } from './copy-text.ts';
 import { shown } from './names.ts';
 import type { Loaded, Plan } from './plan.ts';
 
@@ -17,18 +17,23 @@ function bindFields(shape: Shape, fields: readonly CopyField[], { isAllText }: P
   const unnamed = shape.keys.flatMap((key, index) => (key === '' ? [index] : []));
   return (cells: readonly Value[]): Encoded | Problem => {
     for (const index of unnamed) if (!isEmpty(cells[index])) return unnamedColumn(index);
-    const texts: string[] = [];
+    const texts = new Array<string>(fields.length + 1);
+    let lacksValues = false;
     for (let index = 0; index < fields.length; index++) {
       const { name, type, toField, isKey } = fields[index] as CopyField;
       const value = cells[places[index] as number];
-      const text = value === undefined ? ABSENT : value === null || (value === '' && isAllText) ? NULL : toField(value);
+      const text = value === undefined || value === null || (value === '' && isAllText) ? NULL : toField(value);
       if (typeof text !== 'string')
         return { code: text.code, message: `Column ${shown(name)} (${type}): ${text.message}` };
-      if (isKey && (text === NULL || text === ABSENT || text === '')) {
+      if (isKey && (text === NULL || text === '')) {
         return { code: 'null_key', message: `The key column ${shown(name)} is empty. Give the row a value for it.` };
       }
-      texts.push(text);
+      texts[index] = text;
+      lacksValues ||= value === undefined;
     }
+    texts[fields.length] = lacksValues
+      ? places.map((place) => (cells[place] === undefined ? '1' : '0')).join('')
+      : NULL;
     return { key: '', group: '', body: texts.join('\t') };
   };
 }
@@ -54,9 +59,11 @@ export function rowEncoder(plan: Plan): Encoder {
     bind: (columns) => bindShape(columns, wants, (shape) => bindFields(shape, fields, plan)),
     scan: () => (plan.readsFirst ? READ_THROUGH : undefined),
     show({ body }: Encoded): string {
-      const members = body.split('\t').flatMap((text, index) => {
+      const texts = body.split('\t');
+      const absent = texts.pop() as string;
+      const members = texts.flatMap((text, index) => {
         const field = fields[index] as CopyField;
-        return text === ABSENT ? [] : `${JSON.stringify(field.name)}:${jsonOfField(text, field)}`;
+        return absent[index] === '1' ? [] : `${JSON.stringify(field.name)}:${jsonOfField(text, field)}`;
       });
       return `{${members.join(',')}}`;
     },

@@ -1,7 +1,7 @@
 import { fieldOf } from '../rows/copy-text.ts';
 import { type Client, copy, quoted } from './database.ts';
 import { isRowError } from './faults.ts';
-import { foldByKey, type Line, mayLackValues, stagedLine } from './lines.ts';
+import { foldByKey, type Line, lacksValues, STAGED, spell } from './lines.ts';
 import { applyStatement, createStage, STAGE, type TableLayout } from './statement.ts';
 
 function copyIntoTable(
@@ -11,20 +11,19 @@ function copyIntoTable(
 ): Promise<void> {
   const shared = system.filter((name) => name !== '_line');
   // PostgreSQL reads `now` as the time of the transaction.
-  const ending = `${shared.map((name) => `\t${name === '_synced_at' ? 'now' : fieldOf(stamp[name])}`).join('')}\n`;
-  const hasLine = shared.length < system.length;
-  const names = [...plan.loaded.map(({ name }) => quoted(name)), ...(hasLine ? ['_line'] : []), ...shared];
-  const text = lines.map(({ body, number }) => (hasLine ? `${body}\t${number}${ending}` : body + ending)).join('');
-  return copy(client, `${table} (${names.join(', ')})`, text);
+  const fields = shared.map((name) => (name === '_synced_at' ? 'now' : fieldOf(stamp[name])));
+  const hasNumber = shared.length < system.length;
+  const names = [...plan.loaded.map(({ name }) => quoted(name)), ...(hasNumber ? ['_line'] : []), ...shared];
+  return copy(client, `${table} (${names.join(', ')})`, spell(lines, { hasAbsent: false, hasNumber, shared: fields }));
 }
 
 async function loadAll(client: Client, layout: TableLayout, lines: readonly Line[]): Promise<void> {
   const { key, loaded } = layout.plan;
-  if (key.length === 0 && !layout.hasRowSecurity && !lines.some(mayLackValues)) {
+  if (key.length === 0 && !layout.hasRowSecurity && !lines.some(lacksValues)) {
     return copyIntoTable(client, layout, lines);
   }
   await client.query(createStage(loaded.map(({ baseType }) => baseType)));
-  await copy(client, STAGE, (key.length > 0 ? foldByKey(lines, key.length) : lines).map(stagedLine).join(''));
+  await copy(client, STAGE, spell(key.length > 0 ? foldByKey(lines, key.length) : lines, STAGED));
   await client.query(`${applyStatement(layout, STAGE)}; DROP TABLE ${STAGE}`);
 }
 

@@ -36,7 +36,7 @@ export async function takeTurn(client: Client, ...names: string[]): Promise<void
   await client.query('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [JSON.stringify(['headgate', ...names])]);
 }
 
-export function copy(client: Client, into: string, lines: string): Promise<void> {
+export function copy(client: Client, into: string, lines: Buffer): Promise<void> {
   return finished(client.query(copyFrom(`COPY ${into} FROM STDIN`)).end(lines));
 }
 

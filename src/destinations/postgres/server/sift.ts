@@ -1,6 +1,6 @@
 import { type Client, copy, literal } from './database.ts';
 import { ROW_ERROR_CLASSES } from './faults.ts';
-import { type Line, stagedLine } from './lines.ts';
+import { type Line, STAGED, spell } from './lines.ts';
 import type { Refusal } from './refusals.ts';
 import { applyStatement, createStage, STAGE, type TableLayout } from './statement.ts';
 
@@ -34,7 +34,7 @@ export async function sift(client: Client, layout: TableLayout, lines: readonly 
   await client.query(`
     ${createStage(layout.plan.loaded.map(() => 'text'))};
     CREATE TEMP TABLE ${REFUSED} (line float8, state text, message text, field int, "column" text, rule text)`);
-  await copy(client, STAGE, lines.map(stagedLine).join(''));
+  await copy(client, STAGE, spell(lines, STAGED));
   await client.query(`DO ${literal(siftingBlock(layout))}`);
   const { rows } = await client.query<Refusal & { line: number }>(`SELECT * FROM ${REFUSED}`);
   await client.query(`DROP TABLE ${STAGE}, ${REFUSED}`);

@@ -18,7 +18,7 @@ export const STAGE = 'pg_temp.headgate_stage';
 /** Its columns are numbered, so that no name from a file can clash with `line` or `absent`. */
 export function createStage(types: readonly string[]): string {
   const columns = types.map((type, index) => `c${index} ${type}`).join(', ');
-  return `CREATE TEMP TABLE ${STAGE} (${columns}, line bigint, absent text)`;
+  return `CREATE TEMP TABLE ${STAGE} (${columns}, absent text, line bigint)`;
 }
 
 /** Puts the rows of `source`, which has the columns of the staging table, into the table. */

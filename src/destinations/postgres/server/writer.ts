@@ -1,7 +1,7 @@
 import { includes, type RowSet } from '../../../deliver/row-set.ts';
 import type { Batch, Limits, Reply, Writer } from '../../../deliver/writer.ts';
 import { Fault, type Problem } from '../../../fault.ts';
-import { type Body, textOfBody } from '../../../prepare/bodies.ts';
+import type { Body } from '../../../prepare/bodies.ts';
 import type { Load } from '../../destination.ts';
 import type { Target } from '../settings.ts';
 import { loadInBulk } from './bulk.ts';
@@ -78,7 +78,7 @@ export class TableWriter implements Writer {
         (row, index): Line => ({
           index,
           number: load.origin?.rows[row - 1] ?? row,
-          body: textOfBody(bodies[index] as Body),
+          body: bodies[index] as Body,
         }),
       )
       .filter(({ index }) => !includes(done, rows[index] as number));
