@@ -45,12 +45,9 @@ export interface Transcript {
   rawOf(row: Row): string;
 }
 
-/** For an input that has no text of its own. */
-export function transcriptOf(rows: readonly Row[]): Transcript {
-  return {
-    rowAt: (number) => rows.find((row) => row.number === number) as Row,
-    rawOf: ({ columns, cells }) => jsonObjectOf(columns, cells),
-  };
+/** A row's spelling in an input that has no text of its own. */
+export function jsonOfRow({ columns, cells }: Row): string {
+  return jsonObjectOf(columns, cells);
 }
 
 export interface ReadOptions {

@@ -1,10 +1,10 @@
 import type { ColumnType } from './column-type.ts';
-import { type Chunk, type Input, type Position, type ReadOptions, transcriptOf } from './input.ts';
-import type { Value } from './value.ts';
+import { type Chunk, type Input, jsonOfRow, type Position, type ReadOptions, type Row } from './input.ts';
+import { type PackedRows, unpackRow } from './packed-rows.ts';
 
 export interface Slice {
   /** Never empty. */
-  readonly rows: readonly (readonly Value[])[];
+  readonly rows: PackedRows;
   readonly end: Position;
 }
 
@@ -14,6 +14,13 @@ export interface Table {
   readonly types: readonly ColumnType[];
   /** Up to `count` rows, or `undefined` at the end. Its errors must reach the caller unchanged. */
   rowsAfter(position: Position, count: number): Promise<Slice | undefined>;
+}
+
+function chunkOf(columns: readonly string[], { rows: packed, end }: Slice): Chunk {
+  const first = end.row - packed.count + 1;
+  const rowAt = (number: number): Row => ({ number, columns, cells: unpackRow(packed, number - first) });
+  const rows = Array.from({ length: packed.count }, (_, index) => rowAt(first + index));
+  return { rows, broken: [], end, transcript: { rowAt, rawOf: jsonOfRow } };
 }
 
 export function tableInput(table: Table): Input {
@@ -27,9 +34,7 @@ export function tableInput(table: Table): Input {
         slice;
         slice = await table.rowsAfter(slice.end, chunkRows)
       ) {
-        const first = slice.end.row - slice.rows.length + 1;
-        const rows = slice.rows.map((cells, index) => ({ number: first + index, columns: header, cells }));
-        yield { rows, broken: [], end: slice.end, transcript: transcriptOf(rows) };
+        yield chunkOf(header, slice);
       }
     },
   };

@@ -2,8 +2,9 @@ import { Fault, type Problem } from '../fault.ts';
 import type { Segment } from '../ledger/queries.ts';
 import type { ColumnType } from '../rows/column-type.ts';
 import type { Position } from '../rows/input.ts';
+import { packRows } from '../rows/packed-rows.ts';
 import type { Slice, Table } from '../rows/table.ts';
-import type { QueryResult, ResultRow } from '../sources/query-source.ts';
+import type { QueryResult, ResultPage, ResultRow } from '../sources/query-source.ts';
 import { LateRows, type SubjectReader } from './late-rows.ts';
 
 /** A page and a place in it, and the row before that place: its digest, and how many identical rows came before it. */
@@ -13,7 +14,7 @@ export type KeyRange = Pick<Segment, 'firstKey' | 'lastKey'>;
 
 interface ResultAccess {
   /** `undefined` once the result has expired. */
-  page(index: number): Promise<readonly ResultRow[] | undefined>;
+  page(index: number): Promise<ResultPage | undefined>;
   /** Those of the span's members that earlier runs have dealt with. */
   seen?(span: KeyRange, members: readonly string[]): Promise<ReadonlySet<string>>;
   /** Stores a segment of rows that are about to be sent, durably. */
@@ -85,7 +86,7 @@ export class ResultTable implements Table {
       if (fresh.length === 0) continue;
       await this.#access.record?.(segmentOf(fresh, position.row + 1));
       const token = JSON.stringify(bookmark);
-      return { rows: fresh.map(({ row }) => row.cells), end: { row: position.row + fresh.length, token } };
+      return { rows: packRows(fresh.map(({ row }) => row.cells)), end: { row: position.row + fresh.length, token } };
     }
     return undefined;
   }
@@ -127,7 +128,7 @@ export class ResultTable implements Table {
   }
 
   /** Keeps this page and fetches the next. */
-  async #page(index: number): Promise<readonly ResultRow[]> {
+  async #page(index: number): Promise<ResultPage> {
     for (const kept of this.#pages.keys()) if (kept !== index && kept !== index + 1) this.#pages.delete(kept);
     for (const wanted of [index, index + 1]) {
       if (wanted >= this.#pageCount || this.#pages.has(wanted)) continue;

@@ -37,6 +37,13 @@ export interface ResultRow {
   readonly digest: bigint;
 }
 
+/** Rows are decoded only when they are asked for, so that few exist at a time. */
+export interface ResultPage {
+  readonly length: number;
+  /** Throws a `fail` Fault for a value that cannot be read. */
+  slice(start: number, end: number): ResultRow[];
+}
+
 /** One sync's table, view or query. Every method but `check` throws a Fault; those of `wait` are tried again. */
 export interface QuerySource {
   readonly kind: 'query';
@@ -50,7 +57,7 @@ export interface QuerySource {
    */
   query(range: TimeRange, signal: AbortSignal, limit?: number): Promise<QueryResult>;
   /** `undefined` once the result has expired. A page may be empty. */
-  page(result: QueryResult, index: number, signal: AbortSignal): Promise<readonly ResultRow[] | undefined>;
+  page(result: QueryResult, index: number, signal: AbortSignal): Promise<ResultPage | undefined>;
   /** Whether the rows have a change time. */
   isIncremental(signal: AbortSignal): Promise<boolean>;
   /** Tests the sign-in, the role, the warehouse and the table. Changes nothing. */

@@ -3,6 +3,7 @@ import pg from 'pg';
 import { afterAll, test as base, beforeAll, describe, expect } from 'vitest';
 import { postgres } from '../../src/destinations/postgres/index.ts';
 import { bodyOf } from '../../src/prepare/bodies.ts';
+import { packRows } from '../../src/rows/packed-rows.ts';
 import { freePort } from '../../standins/listen.ts';
 import { startPostgres } from '../../standins/postgres.ts';
 import { query } from '../support/database.ts';
@@ -199,7 +200,7 @@ test("a query's result keeps its declared types", async ({ db }) => {
   const result = {
     header: ['ID', 'CODE', 'SCORE', 'EXTRA', 'AT'],
     types: ['decimal', 'text', 'float', 'json', 'instant'],
-    rowsAfter: async ({ row }) => (row === 0 ? { rows, end: { row: 1, token: '' } } : undefined),
+    rowsAfter: async ({ row }) => (row === 0 ? { rows: packRows(rows), end: { row: 1, token: '' } } : undefined),
   };
   await load(await db.to(UPSERT), result);
   expect(await db.sql('table t')).toMatchObject([

@@ -124,7 +124,7 @@ test('another worker reads on from a stored result, until it expires', async () 
   const first = sourceOf({ table: 'many' });
   const { result, rows } = await readAll(first);
   const stored = JSON.parse(JSON.stringify(result));
-  expect(await sourceOf({ table: 'many' }).page(stored, 1, signal)).toEqual(rows.slice(10, 20));
+  expect((await sourceOf({ table: 'many' }).page(stored, 1, signal)).slice(0)).toEqual(rows.slice(10, 20));
   snowflake.expire();
   expect(await first.page(stored, 2, signal)).toBeUndefined();
   expect(await sourceOf({ table: 'many' }).page(stored, 2, signal)).toBeUndefined();

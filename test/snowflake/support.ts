@@ -33,7 +33,7 @@ export function sourceOf(selection, connection = {}, folder = '.') {
 export async function readAll(source, range = {}, limit = undefined) {
   const result = await source.query(range, signal, limit);
   const rows = [];
-  for (let index = 0; index < result.pages; index++) rows.push(...(await source.page(result, index, signal)));
+  for (let index = 0; index < result.pages; index++) rows.push(...(await source.page(result, index, signal)).slice(0));
   return { result, rows };
 }
 

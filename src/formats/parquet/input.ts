@@ -3,12 +3,12 @@ import {
   type Bytes,
   type Chunk,
   type Input,
+  jsonOfRow,
   type Position,
   type ReadOptions,
   type Row,
-  transcriptOf,
+  type Transcript,
 } from '../../rows/input.ts';
-import { jsonObjectOf } from '../../rows/value.ts';
 import { checkHeader } from '../columns.ts';
 import { CHUNK_SIZE } from '../limits.ts';
 import { type Read, readerOf } from './assemble.ts';
@@ -23,6 +23,10 @@ function chunkIn(group: RowGroup, leaf: SchemaNode): ColumnChunk {
   const chunk = group.chunks[leaf.chunk];
   if (chunk === undefined || (leaf.repetition === 0 && chunk.entries !== group.rows)) throw corrupt('its footer');
   return chunk;
+}
+
+function transcriptOf(rows: readonly Row[]): Transcript {
+  return { rowAt: (number) => rows.find((row) => row.number === number) as Row, rawOf: jsonOfRow };
 }
 
 /** Puts the wanted columns together into rows, and collects them for the next chunk. */
@@ -95,8 +99,7 @@ class RowReader {
     notes.problem = undefined;
     const row = { number: ++notes.number, columns: this.#columns, cells: this.#readers.map((read) => read()) };
     this.size += notes.size;
-    if (notes.problem)
-      this.#broken.push({ number: row.number, problem: notes.problem, raw: jsonObjectOf(row.columns, row.cells) });
+    if (notes.problem) this.#broken.push({ number: row.number, problem: notes.problem, raw: jsonOfRow(row) });
     else this.#rows.push(row);
   }
 

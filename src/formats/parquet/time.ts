@@ -6,17 +6,22 @@ const NANOS_PER_DAY = 86_400_000_000_000n;
 const DAYS_PER_400_YEARS = 146_097;
 const JULIAN_DAY_OF_1970 = 2_440_588n;
 
+/** Neighbouring rows mostly share their day. */
+let lastDate = { days: Number.NaN, text: '' };
+
 function padded(value: number, digits: number): string {
   return String(value).padStart(digits, '0');
 }
 
 /** The calendar repeats every 400 years, which reaches the days that Date cannot hold. */
 export function dateText(days: number): string {
+  if (days === lastDate.days) return lastDate.text;
   const cycles = Math.floor(days / DAYS_PER_400_YEARS);
   const date = new Date((days - cycles * DAYS_PER_400_YEARS) * 86_400_000);
   const year = date.getUTCFullYear() + cycles * 400;
   const yearText = year >= 0 && year <= 9999 ? padded(year, 4) : `${year < 0 ? '-' : '+'}${padded(Math.abs(year), 6)}`;
-  return `${yearText}-${padded(date.getUTCMonth() + 1, 2)}-${padded(date.getUTCDate(), 2)}`;
+  lastDate = { days, text: `${yearText}-${padded(date.getUTCMonth() + 1, 2)}-${padded(date.getUTCDate(), 2)}` };
+  return lastDate.text;
 }
 
 /** With 0, 3, 6 or 9 decimals: as few as hold the value. */
@@ -28,8 +33,11 @@ export function timeText(nanosOfDay: number): string {
 }
 
 export function timestampText(nanos: bigint): string {
-  const ofDay = ((nanos % NANOS_PER_DAY) + NANOS_PER_DAY) % NANOS_PER_DAY;
-  return `${dateText(Number((nanos - ofDay) / NANOS_PER_DAY))}T${timeText(Number(ofDay))}`;
+  const rest = Number(nanos % NANOS_PER_DAY);
+  const days = Number(nanos / NANOS_PER_DAY);
+  return rest < 0
+    ? `${dateText(days - 1)}T${timeText(rest + Number(NANOS_PER_DAY))}`
+    : `${dateText(days)}T${timeText(rest)}`;
 }
 
 /** Spark works out the day in microseconds that wrap at 64 bits, so far dates are right only if they wrap back. */

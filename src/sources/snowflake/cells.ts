@@ -15,7 +15,7 @@ const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 const INTEGER = /^-?\d+$/;
 const DAYS = /^-?\d{1,8}$/;
 /** Twelve digits reach past the year 9999, and keep nanoseconds from being taken for seconds. */
-const SECONDS = /^(-?\d{1,12})(?:\.(\d{1,9}))?$/;
+const SECONDS = /^-?\d{1,12}(?:\.\d{1,9})?$/;
 const ZONED = /^(\S+) (\d{1,4})$/;
 const STRING_OR_NOT_JSON = /"[^"\\]*(?:\\.[^"\\]*)*"|undefined|NaN|-?Infinity/g;
 const CAST_IT = 'Cast it to VARCHAR, or leave it out, in a view or a query.';
@@ -44,8 +44,10 @@ function boolean(cell: string): Value {
 
 /** The sign covers the fraction too: -0.25 is a quarter of a second before 1970. */
 function nanosOfSeconds(cell: string): bigint | undefined {
-  const [, whole, fraction = ''] = SECONDS.exec(cell) ?? [];
-  return whole === undefined ? undefined : BigInt(whole + fraction.padEnd(9, '0'));
+  if (!SECONDS.test(cell)) return undefined;
+  const point = cell.indexOf('.');
+  const nanos = point < 0 ? 0 : Number(cell.slice(point + 1)) * 10 ** (point + 10 - cell.length);
+  return BigInt(Number.parseInt(cell, 10)) * 1_000_000_000n + BigInt(cell.startsWith('-') ? -nanos : nanos);
 }
 
 function date(cell: string): Value {

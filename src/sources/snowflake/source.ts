@@ -1,8 +1,7 @@
-import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { Fault, messageOf } from '../../fault.ts';
 import { type Finding, probe } from '../../finding.ts';
 import { printable } from '../../printable.ts';
-import type { QueryResult, QuerySource, ResultRow, TimeRange } from '../query-source.ts';
+import type { QueryResult, QuerySource, ResultPage, TimeRange } from '../query-source.ts';
 import { type Finished, SqlApi } from './api.ts';
 import { columnTypeOf, instantReader, NANOS_PER_DAY } from './cells.ts';
 import { fullName, type SnowflakeConnection, type SnowflakeSelection } from './config.ts';
@@ -11,9 +10,6 @@ import { loadKey } from './key.ts';
 import { shown } from './names.ts';
 import type { ResultColumn, ResultLayout } from './reply.ts';
 import { changeColumnOf, describing, ownColumns, rowReader, selecting } from './statement.ts';
-
-/** Decoding shares the thread with heartbeats and deliveries. */
-const ROWS_PER_TURN = 4096;
 
 export class SnowflakeSource implements QuerySource {
   readonly kind = 'query';
@@ -59,15 +55,13 @@ export class SnowflakeSource implements QuerySource {
     };
   }
 
-  async page({ handle }: QueryResult, index: number, signal: AbortSignal): Promise<readonly ResultRow[] | undefined> {
+  async page({ handle }: QueryResult, index: number, signal: AbortSignal): Promise<ResultPage | undefined> {
     const layout = this.#layout?.handle === handle ? this.#layout : (await this.#api.reopen(handle, signal))?.layout;
     this.#layout = layout;
     const rows = layout && (await this.#api.partition(layout, index, signal));
     if (!layout || !rows) return undefined;
     const read = rowReader(layout.columns);
-    const page: ResultRow[] = [];
-    for (const row of rows) if (page.push(read(row)) % ROWS_PER_TURN === 0) await yieldToEvents();
-    return page;
+    return { length: rows.length, slice: (start, end) => rows.slice(start, end).map(read) };
   }
 
   async check(signal: AbortSignal): Promise<Finding[]> {
