@@ -43,7 +43,7 @@ export async function runWorker(
   onReady?: () => void,
 ): Promise<void> {
   // On a large host V8 lets garbage grow to four times the live heap, which takes a worker near 1 GB.
-  setFlagsFromString('--heap-growing-percent=60');
+  setFlagsFromString('--heap-growing-percent=100');
   // Or it collects the whole heap for every 64 MB of buffers, which is three times a second while a file streams.
   setFlagsFromString('--external-memory-accounted-in-global-limit');
   const target = temporalTarget(config);
