@@ -5,7 +5,7 @@ const BUCKETS = 2 ** 14;
 /** Holds each record back until the one before it with its key has settled. */
 export class KeyOrder {
   /** The last record of each key. A Map would be rebuilt all the time, and its old tables keep settled records alive. */
-  readonly #buckets = new Array<Pending | undefined>(BUCKETS).fill(undefined);
+  readonly #buckets = new Array<Pending | undefined>(BUCKETS);
 
   /** Returns those that wait for nothing. */
   add(records: readonly Pending[]): Pending[] {

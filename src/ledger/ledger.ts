@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { CamelCasePlugin, Kysely } from 'kysely';
+import { Kysely } from 'kysely';
 import { causeOf, Fault, UsageError } from '../fault.ts';
 import { BudgetStore } from './budgets.ts';
 import { ConcealmentStore } from './concealments.ts';
@@ -9,6 +9,7 @@ import { isPostgresUrl } from './location.ts';
 import { MemoryStore } from './memories.ts';
 import { MessageStore } from './messages.ts';
 import { migrate } from './migrations/index.ts';
+import { CamelCaseResults } from './naming.ts';
 import { NoticeStore } from './notices.ts';
 import { QueryStore } from './queries.ts';
 import { RangeStore } from './ranges.ts';
@@ -117,7 +118,7 @@ export function ledgerFault(error: unknown): Fault {
 /** Opens a file or a PostgreSQL URL, and migrates it. Without `create`, a missing file reads as an empty ledger. */
 export async function openLedger(location: string, { create }: { create: boolean }): Promise<Ledger> {
   const engine = await engineFor(location, create);
-  const db = new Kysely<Tables>({ dialect: engine.dialect, plugins: [new CamelCasePlugin()] });
+  const db = new Kysely<Tables>({ dialect: engine.dialect, plugins: [new CamelCaseResults()] });
   try {
     await migrate(db as Kysely<unknown>, engine);
     const { id } = await db.selectFrom('ledger').select('id').executeTakeFirstOrThrow();

@@ -30,18 +30,17 @@ export class MemoryStore extends Store {
     return entries;
   }
 
-  async put(rows: readonly Row[]): Promise<void> {
-    for (const piece of inPieces(rows)) {
-      await this.db
+  put(rows: readonly Row[]): Promise<void> {
+    return this.insertAll(rows, (piece) =>
+      this.db
         .insertInto('memories')
         .values(piece)
         .onConflict((conflict) =>
           conflict
             .columns(KEY)
             .doUpdateSet(({ ref }) => ({ expiresAt: ref('excluded.expiresAt'), entry: ref('excluded.entry') })),
-        )
-        .execute();
-    }
+        ),
+    );
   }
 
   /** Forgets a space: all of it, or these kinds of subject. */

@@ -1,7 +1,8 @@
 import { Socket } from 'node:net';
-import { type Kysely, PostgresDialect, sql } from 'kysely';
+import { type Kysely, PostgresDialect, PostgresQueryCompiler, type QueryCompiler, sql } from 'kysely';
 import pg from 'pg';
 import type { Engine } from './engine.ts';
+import { snakeCaseCompiler } from './naming.ts';
 
 // The number is arbitrary: it only has to be the same in every worker.
 const MIGRATION_LOCK = 4_823_001;
@@ -34,8 +35,10 @@ export function postgresEngine(url: string): Engine {
   // A broken connection is reported by the next query on it.
   const ignore = (): void => {};
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+  const dialect = new PostgresDialect({ pool });
+  dialect.createQueryCompiler = (): QueryCompiler => snakeCaseCompiler(PostgresQueryCompiler);
   return {
-    dialect: new PostgresDialect({ pool }),
+    dialect,
     isStored: true,
     now: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
     bytesType: sql`bytea`,

@@ -26,16 +26,15 @@ const PRUNE_ROWS = 5000;
 export class RejectStore extends Store {
   async add(runId: string, rejects: readonly Reject[]): Promise<void> {
     const createdAt = Date.now();
-    for (const piece of inPieces(rejects)) {
-      const rows = piece.map(({ row, code, message, raw, cells }) => {
-        return { runId, row, code, detail: JSON.stringify([message, raw, cells] satisfies Detail), createdAt };
-      });
-      await this.db
+    const rows = rejects.map(({ row, code, message, raw, cells }) => {
+      return { runId, row, code, detail: JSON.stringify([message, raw, cells] satisfies Detail), createdAt };
+    });
+    await this.insertAll(rows, (piece) =>
+      this.db
         .insertInto('rejects')
-        .values(rows)
-        .onConflict((conflict) => conflict.doNothing())
-        .execute();
-    }
+        .values(piece)
+        .onConflict((conflict) => conflict.doNothing()),
+    );
   }
 
   /** In order of run and row, a page at a time. With `clues`, only those that hold one of them. */

@@ -5,16 +5,19 @@ import {
   CompiledQuery,
   type DatabaseConnection,
   type Kysely,
+  type QueryCompiler,
   type QueryResult,
   type SqliteDatabase,
   SqliteDialect,
   SqliteDriver,
+  SqliteQueryCompiler,
   type SqliteStatement,
   sql,
 } from 'kysely';
 import { Fault } from '../fault.ts';
 import { pollUntil, sleep } from '../waiting.ts';
 import type { Engine } from './engine.ts';
+import { snakeCaseCompiler } from './naming.ts';
 
 export const IN_MEMORY = ':memory:';
 const BUSY_TIMEOUT_MS = 10_000;
@@ -111,6 +114,7 @@ export function sqliteEngine(path: string): Engine {
   const config = { database: async (): Promise<SqliteDatabase> => open(path) };
   const dialect = new SqliteDialect(config);
   dialect.createDriver = (): SqliteDriver => new PatientDriver(config);
+  dialect.createQueryCompiler = (): QueryCompiler => snakeCaseCompiler(SqliteQueryCompiler);
   return {
     dialect,
     isStored: path !== IN_MEMORY,

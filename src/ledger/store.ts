@@ -1,5 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
-import { type Kysely, type RawBuilder, sql } from 'kysely';
+import { type Compilable, type CompiledQuery, type Kysely, type RawBuilder, sql } from 'kysely';
 import type { Tables } from './tables.ts';
 
 export type Db = Kysely<Tables>;
@@ -12,6 +12,20 @@ export abstract class Store {
   constructor(db: Db, now: RawBuilder<number>) {
     this.db = db;
     this.now = now;
+  }
+
+  /** Builds the statement once for pieces of one length. The rows must be alike in their keys, and its only parameters. */
+  protected async insertAll<Row extends object>(
+    rows: readonly Row[],
+    build: (piece: Row[]) => Compilable,
+  ): Promise<void> {
+    let statement: CompiledQuery | undefined;
+    for (const piece of inPieces(rows)) {
+      const parameters: unknown[] = [];
+      for (const row of piece) for (const key in row) parameters.push(row[key]);
+      if (statement?.parameters.length !== parameters.length) statement = build(piece).compile();
+      await this.db.executeQuery({ ...statement, parameters });
+    }
   }
 }
 

@@ -20,7 +20,7 @@ export interface Loading extends Pick<Offer, 'run' | 'file'> {
 
 const MOST_SHOWN = 8;
 /** Starting a workflow takes longer than loading a small file, so in a backlog this many are started ahead of their turn. */
-export const MOST_STANDING_BY = 8;
+export const MOST_STANDING_BY = 12;
 
 /** Which runs start now, out of contenders sorted oldest file first. No file newer than `until` begins. */
 export function chooseRuns(
@@ -52,7 +52,7 @@ function chooseStandbys(contenders: readonly Contender[], chosen: readonly Conte
   if (chosen.length === 0 || contenders.some(({ status }) => status === 'held')) return [];
   const next = contenders.filter((run) => run.status === 'queued' && !chosen.includes(run));
   const standing = next.filter(({ busy }) => busy).length;
-  return standing > MOST_STANDING_BY / 4 ? [] : next.filter(({ busy }) => !busy).slice(0, MOST_STANDING_BY - standing);
+  return standing > MOST_STANDING_BY / 3 ? [] : next.filter(({ busy }) => !busy).slice(0, MOST_STANDING_BY - standing);
 }
 
 /** Marks the runs that are to start now, and returns those that need a workflow. Also says whether any is queued or running. */
@@ -74,6 +74,20 @@ export async function offerRuns(
       .map(({ id, file, status }) => ({ run: id, file, wasQueued: status === 'queued' })),
     isBusy: contenders.some(({ status }) => status !== 'held'),
   };
+}
+
+/** Between two polls: starts the runs whose turn has come and whose workflows stand by, unless a newer poll has begun. */
+export async function passTurns(context: SyncContext, poller: string, standby: Standby): Promise<void> {
+  const { sync } = context;
+  const ids = await context.ledger.withSyncLocked(sync.name, async (ledger) => {
+    const record = await ledger.syncs.get(sync.name);
+    if (record?.poller !== poller || record.state !== 'active') return [];
+    const chosen = chooseRuns(await contendersOf({ ...context, ledger }), sync, orderKnownUntil(sync, record));
+    const ids = chosen.filter(({ busy }) => busy).map(({ id }) => id);
+    if (ids.length > 0) await ledger.leases.offer(ids);
+    return ids;
+  });
+  standby.wake(ids);
 }
 
 export async function loadingRuns({ sync, ledger }: SyncContext): Promise<Loading[]> {

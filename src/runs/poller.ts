@@ -4,7 +4,7 @@ import type { Channel } from '../notify/channel.ts';
 import { claimChannels } from '../notify/outbox.ts';
 import { backoff, sleep } from '../waiting.ts';
 import type { SyncContext } from './context.ts';
-import { type Loading, loadingRuns, type Offer, offerRuns } from './dispatch.ts';
+import { type Loading, loadingRuns, type Offer, offerRuns, passTurns } from './dispatch.ts';
 import { reviewSilence, reviewWaits } from './incidents.ts';
 import { deleteMessages, receiveEvents } from './intake.ts';
 import { isListingDue, listPage } from './listing.ts';
@@ -71,6 +71,8 @@ export class Poller {
   readonly #receiving: Errand;
   readonly #listing: Errand;
   #bell = new AbortController();
+  /** The poll that has just returned, while what it knew of the queue is still fresh. */
+  #lastPoll: { readonly token: string; readonly freshUntil: number } | undefined;
 
   constructor(context: SyncContext) {
     this.#context = context;
@@ -82,6 +84,9 @@ export class Poller {
   /** A run has ended in this process, so another may be able to start. */
   wake(): void {
     this.#bell.abort();
+    // If it fails, the next poll gives the turn.
+    if (this.#lastPoll && Date.now() < this.#lastPoll.freshUntil)
+      passTurns(this.#context, this.#lastPoll.token, this.standby).catch(() => {});
   }
 
   /** Returns when there is work, or when a newer poll has taken over. */
@@ -92,6 +97,7 @@ export class Poller {
     const { ledger, sync } = this.#context;
     const token = randomUUID();
     const startedAt = Date.now();
+    this.#lastPoll = undefined;
     await recordOf(ledger, sync.name, mark);
     await ledger.syncs.update(sync.name, { poller: token });
     for (;;) {
@@ -112,8 +118,12 @@ export class Poller {
       const isNews = present.revision > mark.revision || waitingFor.join() !== known.join();
       const isOver = Date.now() - startedAt > (isNews ? NEWS_LAG_MS : LONGEST_POLL_MS);
       const hasEnded = record.state === 'active' && Date.now() > endsAt && !isBusy && !isListingDue(record);
-      if (offers.length > 0 || channels.length > 0 || isOver || hasEnded)
-        return { offers, loading: await loadingRuns(this.#context), channels, mark: present, waitingFor, hasEnded };
+      if (offers.length > 0 || channels.length > 0 || isOver || hasEnded) {
+        const loading = await loadingRuns(this.#context);
+        if (mayStart) this.#lastPoll = { token, freshUntil: Date.now() + RECEIVE_EVERY_MS };
+        if (this.#bell.signal.aborted) this.wake();
+        return { offers, loading, channels, mark: present, waitingFor, hasEnded };
+      }
       if (isCaughtUp) await sleep(isBusy ? LOOK_EVERY_MS : RECEIVE_EVERY_MS, this.#bell.signal);
     }
   }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Fault } from '../../src/fault.ts';
 import { openLedger } from '../../src/ledger/ledger.ts';
-import { chooseRuns, MOST_STANDING_BY, offerRuns } from '../../src/runs/dispatch.ts';
+import { chooseRuns, MOST_STANDING_BY, offerRuns, passTurns } from '../../src/runs/dispatch.ts';
 import { isListingDue, listPage } from '../../src/runs/listing.ts';
 import { Standby } from '../../src/runs/standby.ts';
 
@@ -52,7 +52,7 @@ async function folder() {
       (offer) => offer.file,
     );
   const running = async () => (await ledger.runs.find('s', { statuses: ['running'] })).map((run) => run.file);
-  return { list, record, offered, running };
+  return { ledger, list, record, offered, running };
 }
 
 test('a listing goes on past an empty page, and a later one takes a file that appears with an older time', async () => {
@@ -82,6 +82,31 @@ test('an ordered sync starts nothing out of a listing that failed half way', asy
   await list([file('a')], [file('b', { modifiedAt: 0 })]);
   expect(await offered()).toEqual(['b', 'a']);
   expect(await running()).toEqual(['b']);
+});
+
+test('between polls a turn passes to the next run that stands by, unless a newer poll or a pause has come', async () => {
+  const { ledger, list, offered, running } = await folder();
+  const context = { sync: SYNC, ledger };
+  const pass = (poller) => passTurns(context, poller, new Standby(context)).then(running);
+  async function finish() {
+    const [{ id }] = await ledger.runs.find('s', { statuses: ['running'] });
+    await ledger.runs.update(id, { status: 'success' });
+  }
+  await ledger.syncs.update('s', { poller: 'last' });
+  await list([file('a', { modifiedAt: 1 }), file('b', { modifiedAt: 2 }), file('d', { modifiedAt: 4 })]);
+  await offered();
+  expect(await pass('last')).toEqual(['a']);
+  await finish();
+  expect(await pass('earlier')).toEqual([]);
+  await ledger.syncs.update('s', { state: 'paused' });
+  expect(await pass('last')).toEqual([]);
+  await ledger.syncs.update('s', { state: 'active' });
+  expect(await pass('last')).toEqual(['b']);
+
+  // An older file has no workflow yet, so only a poll can start it, and the one that stands by must wait.
+  await finish();
+  await list([file('c', { modifiedAt: 3 })]);
+  expect(await pass('last')).toEqual([]);
 });
 
 test('3,000 names of 1,000 characters are offered a few at a time', async () => {
