@@ -1,9 +1,38 @@
 const ZONE = String.raw`(?:Z|UTC|GMT|(?<offsetHour>[+-](?:[01]\d|2[0-3]))(?::?(?<offsetMinute>[0-5]\d))?)`;
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 
-export const ISO_TIME = new RegExp(
+const PARTS = [
+  'year',
+  'month',
+  'day',
+  'hour',
+  'minute',
+  'second',
+  'fraction',
+  'half',
+  'offsetHour',
+  'offsetMinute',
+] as const;
+
+export interface TimePattern {
+  readonly regex: RegExp;
+  /** Each part's place in a match. It lies past the end for a part that the pattern lacks. */
+  readonly places: Readonly<Record<(typeof PARTS)[number], number>>;
+}
+
+/** Turns named groups into numbered ones, since building a match's `groups` takes longer than the match. */
+function numbered(source: string): TimePattern {
+  const names: string[] = [];
+  const plain = source.replace(/\(\?<(\w+)>/g, (_: string, name: string): string => {
+    names.push(name);
+    return '(';
+  });
+  const places = PARTS.map((part): [string, number] => [part, names.indexOf(part) + 1 || names.length + 1]);
+  return { regex: new RegExp(plain, 'i'), places: Object.fromEntries(places) as TimePattern['places'] };
+}
+
+export const ISO_TIME = numbered(
   String.raw`^(?<year>\d{4})-(?<month>\d\d)-(?<day>\d\d)(?:[T ](?<hour>\d\d):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?(?: ?${ZONE})?)?$`,
-  'i',
 );
 
 /** The part of a time that each token of a format stands for, and what it matches. */
@@ -24,17 +53,17 @@ const TOKENS: ReadonlyMap<string, readonly [part: string, pattern: string]> = ne
   ['S', ['fraction', '\\d+']],
   ['X', ['zone', ZONE]],
 ]);
-const PARTS_BY_SIZE = ['year', 'month', 'day', 'hour', 'minute', 'second', 'fraction'];
+const PARTS_BY_SIZE = PARTS.slice(0, PARTS.indexOf('fraction') + 1);
 
-const patterns = new Map<string, RegExp | undefined>();
+const patterns = new Map<string, TimePattern | undefined>();
 
 /** What reads a format such as `dd/MM/yyyy HH:mm`; `undefined` if the format is not valid. */
-export function patternOf(format: string): RegExp | undefined {
+export function patternOf(format: string): TimePattern | undefined {
   if (!patterns.has(format)) patterns.set(format, compile(format));
   return patterns.get(format);
 }
 
-function compile(format: string): RegExp | undefined {
+function compile(format: string): TimePattern | undefined {
   const parts = new Set<string>();
   let source = '';
   let twelveHours = false;
@@ -51,21 +80,25 @@ function compile(format: string): RegExp | undefined {
   }
   const count = PARTS_BY_SIZE.filter((part: string): boolean => parts.has(part)).length;
   const hasNoGaps = PARTS_BY_SIZE.slice(0, Math.max(count, 3)).every((part: string): boolean => parts.has(part));
-  return hasNoGaps && twelveHours === parts.has('half') ? new RegExp(`^${source}$`, 'i') : undefined;
+  return hasNoGaps && twelveHours === parts.has('half') ? numbered(`^${source}$`) : undefined;
 }
 
 /** ISO 8601 for text that fits the pattern and names a real day and time. */
-export function readCalendarTime(text: string, pattern: RegExp | undefined): string | undefined {
-  const parts = pattern?.exec(text)?.groups;
-  if (!parts) return undefined;
-  const { year, month = '', day, hour, half, minute = '00', second = '00', fraction, offsetHour } = parts;
+export function readCalendarTime(text: string, pattern: TimePattern | undefined): string | undefined {
+  const match = pattern?.regex.exec(text);
+  if (!pattern || !match) return undefined;
+  const { places } = pattern;
+  const [year, month = '', day = ''] = [match[places.year], match[places.month], match[places.day]];
   const monthNumber = month.length === 3 ? MONTHS.indexOf(month.toLowerCase()) + 1 : Number(month);
   if (!isRealDay(Number(year), monthNumber, Number(day))) return undefined;
   const date = `${year}-${twoDigits(monthNumber)}-${twoDigits(Number(day))}`;
+  const [hour, half] = [match[places.hour], match[places.half]];
   if (hour === undefined) return date;
   const hours = half ? (Number(hour) % 12) + (/^p/i.test(half) ? 12 : 0) : Number(hour);
-  if (hours > 23 || Number(minute) > 59 || Number(second) > 59) return undefined;
-  const zone = offsetHour ? `${offsetHour}:${parts.offsetMinute ?? '00'}` : 'Z';
+  const [minute, second] = [match[places.minute] ?? '00', match[places.second] ?? '00'];
+  if (hours > 23 || minute > '59' || second > '59') return undefined;
+  const [fraction, offsetHour] = [match[places.fraction], match[places.offsetHour]];
+  const zone = offsetHour ? `${offsetHour}:${match[places.offsetMinute] ?? '00'}` : 'Z';
   return `${date}T${twoDigits(hours)}:${minute}:${second}${fraction ? `.${fraction}` : ''}${zone}`;
 }
 
@@ -78,5 +111,5 @@ function isRealDay(year: number, month: number, day: number): boolean {
 }
 
 function twoDigits(number: number): string {
-  return String(number).padStart(2, '0');
+  return number < 10 ? `0${number}` : `${number}`;
 }

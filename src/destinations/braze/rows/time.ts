@@ -1,4 +1,4 @@
-import { ISO_TIME, patternOf, readCalendarTime } from '../../../rows/calendar.ts';
+import { ISO_TIME, patternOf, readCalendarTime, type TimePattern } from '../../../rows/calendar.ts';
 
 /** Beside ISO 8601 in both its forms, Braze takes a colon before the milliseconds. */
 const TIMES = [
@@ -9,7 +9,7 @@ const TIMES = [
 export function isTime(value: unknown): boolean {
   return (
     typeof value === 'string' &&
-    TIMES.some((pattern?: RegExp): boolean => readCalendarTime(value, pattern) !== undefined)
+    TIMES.some((pattern?: TimePattern): boolean => readCalendarTime(value, pattern) !== undefined)
   );
 }
 
