@@ -4,6 +4,7 @@ export type Values = Record<string, unknown>;
 export interface DataSet {
   readonly shape:
     | 'narrow'
+    | 'flat'
     | 'wide'
     | 'unicode'
     | 'heavy'
@@ -66,6 +67,10 @@ function wideProfile(dice: Dice, cities: readonly string[]): Values {
   return values;
 }
 
+function asText(values: Values): Values {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value)]));
+}
+
 function order(mark: string, n: number, dice: Dice): Values {
   return {
     order_id: n,
@@ -87,6 +92,8 @@ export function rowOf({ shape, seed }: DataSet, n: number): Values {
   switch (shape) {
     case 'narrow':
       return { external_id: mark, payload: profile(dice, CITIES) };
+    case 'flat':
+      return { external_id: mark, ...asText(profile(dice, CITIES)) };
     case 'wide':
       return { external_id: mark, payload: wideProfile(dice, CITIES) };
     case 'unicode':

@@ -19,6 +19,7 @@ const ROWS_PER_INSERT = 5000;
 const ATTRIBUTES = { dataType: 'attributes' };
 const TARGETS = {
   attributes: ATTRIBUTES,
+  columns: { ...ATTRIBUTES, payload: 'columns' },
   events: { dataType: 'events' },
   catalog: { dataType: 'catalog', catalog: 'items' },
   'user-deletes': { dataType: 'user-deletes', maxDeletes: 100_000_000 },

@@ -16,12 +16,14 @@ async function psql(url: string, ...commands: string[]): Promise<string> {
     .stdout;
 }
 
-/** The file into a new table, beside what psql does with the same file on disk. */
-export function table(mode: 'append' | 'upsert'): Case {
+/** The file into a new table, or into one that holds all its keys, beside what psql does with the same file on disk. */
+export function table(mode: 'append' | 'upsert', { isFilled = false } = {}): Case {
   return async (stage, { rounds, scale, seed }) => {
     const data: DataSet = { shape: 'table', rows: Math.ceil(1_000_000 * scale), seed };
+    const earlier = isFilled ? await stage.upload({ ...data, seed: seed + 1 }, 'csv') : undefined;
     const { folder, blobs, path } = await stage.upload(data, 'csv');
-    const copyInto = (name: string): string => `\\copy ${name} from '${path.replaceAll("'", "''")}' csv header`;
+    const copyInto = (name: string, file = path): string =>
+      `\\copy ${name} from '${file.replaceAll("'", "''")}' csv header`;
     const merge = `insert into orders select * from staging on conflict (order_id) do update set ${NAMES.map((name) => `${name} = excluded.${name}`)}`;
     const commands =
       mode === 'append'
@@ -34,6 +36,7 @@ export function table(mode: 'append' | 'upsert'): Case {
         await psql(
           url,
           `create table orders (${DEFINITIONS}${mode === 'upsert' ? ', primary key (order_id)' : ''})`,
+          ...(earlier ? [copyInto('orders', earlier.path)] : []),
           'checkpoint',
         );
         const startedAt = performance.now();
@@ -44,12 +47,13 @@ export function table(mode: 'append' | 'upsert'): Case {
       },
       async headgate(): Promise<Measurement> {
         const url = await stage.createDatabase();
-        await psql(url, 'checkpoint');
         const to = { destination: 'pg', table: 'orders', mode, ...(mode === 'upsert' && { key: ['order_id'] }) };
         await using product = await Product.start(stage, {
           destinations: { pg: { type: 'postgres', url } },
-          sync: { from: { folder }, to },
+          sync: { from: { folder: earlier ? '' : folder }, to },
         });
+        if (earlier) await product.load(earlier.blobs);
+        await psql(url, 'checkpoint');
         const measurement = await product.load(blobs);
         requireEqual("the table's checksum", await psql(url, CHECKSUM, 'drop table orders'), checksum);
         return measurement;

@@ -28,6 +28,7 @@ const ofUser = (payload: z.ZodType<object>): z.ZodType =>
 
 const TARGETS = {
   attributes: { path: '/users/track', list: 'attributes', batch: 75, row: ofUser(object) },
+  columns: { path: '/users/track', list: 'attributes', batch: 75, row: z.looseObject({ external_id: id }) },
   events: { path: '/users/track', list: 'events', batch: 75, row: ofUser(event) },
   catalog: {
     path: '/catalogs/items/items',
