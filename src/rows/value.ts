@@ -15,18 +15,34 @@ export function textOf(value: Value): string {
   return typeof value === 'boolean' ? String(value) : value.text;
 }
 
+/** Text that JSON spells as it is. */
+const UNESCAPED = /^[ !#-[\]-\ud7ff]*$/;
+
 export function jsonOf(value: Exclude<Value, undefined>): string {
+  // JSON.stringify takes longer to start than a short text takes to test.
+  if (typeof value === 'string' && UNESCAPED.test(value)) return `"${value}"`;
   if (value === null || typeof value !== 'object') return JSON.stringify(value);
   return value.kind === 'timestamp' ? `"${value.text}"` : value.text;
 }
 
+/** What JSON.parse would make of `jsonOf`: numbers are rounded. */
+export function parsedOf(value: Exclude<Value, undefined>): unknown {
+  if (value === null || typeof value !== 'object') return value;
+  return value.kind === 'timestamp'
+    ? value.text
+    : value.kind === 'number'
+      ? Number(value.text)
+      : JSON.parse(value.text);
+}
+
 /** One JSON object of the cells that are present. */
 export function jsonObjectOf(columns: readonly string[], cells: readonly Value[]): string {
-  const members = columns.flatMap((column, index) => {
+  let members = '';
+  columns.forEach((column, index) => {
     const cell = cells[index];
-    return cell === undefined ? [] : `${JSON.stringify(column)}:${jsonOf(cell)}`;
+    if (cell !== undefined) members += `${members && ','}${jsonOf(column)}:${jsonOf(cell)}`;
   });
-  return `{${members.join(',')}}`;
+  return `{${members}}`;
 }
 
 /** Columns match whatever their case and padding. */

@@ -5,7 +5,7 @@ import { textOf, type Value } from '../../../rows/value.ts';
 import type { Reader, Shape } from '../../shape.ts';
 import type { Plan, Target } from '../settings.ts';
 import { checkAttributes, STRUCTURED_FIELDS } from './attribute-rules.ts';
-import { asText, bindMembers, type Convert, type Member, PayloadSource } from './columns.ts';
+import { asText, bindMembers, type Convert, type Member, type MembersReader, PayloadSource } from './columns.ts';
 import { bindIdentifier } from './identifier.ts';
 import { conflict, identifyingKeys, isSame, TRACK_COLUMNS, TRACK_KINDS, trackRecord } from './track.ts';
 import { userEncoder } from './user-encoder.ts';
@@ -46,11 +46,7 @@ export function attributesEncoder({ target }: Plan): Encoder {
     const convert = PROFILE_FIELDS.get(key);
     return { name: convert ? key : name, convert, unsets: target.empty === 'unset' && !NEVER_UNSET.has(key) };
   };
-  const source = new PayloadSource(
-    target,
-    'payload',
-    (shape: Shape): Reader<string | Problem> => bindMembers(shape, memberOf),
-  );
+  const source = new PayloadSource(target, 'payload', (shape: Shape): MembersReader => bindMembers(shape, memberOf));
   return userEncoder({
     kinds: TRACK_KINDS,
     source,

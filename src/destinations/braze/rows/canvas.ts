@@ -1,9 +1,9 @@
 import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
 import type { Value } from '../../../rows/value.ts';
-import type { Reader, Shape } from '../../shape.ts';
+import type { Shape } from '../../shape.ts';
 import type { Plan } from '../settings.ts';
-import { bindMembers, type Member, PayloadSource } from './columns.ts';
+import { bindMembers, type Member, type MembersReader, PayloadSource } from './columns.ts';
 import { bindIdentifier, type IdentifierKind, identifierColumns } from './identifier.ts';
 import { partExceedsBytes } from './payload.ts';
 import { userEncoder } from './user-encoder.ts';
@@ -17,11 +17,7 @@ function memberOf(key: string, name: string): Member | undefined {
 }
 
 export function canvasEncoder({ target }: Plan): Encoder {
-  const source = new PayloadSource(
-    target,
-    'properties',
-    (shape: Shape): Reader<string | Problem> => bindMembers(shape, memberOf),
-  );
+  const source = new PayloadSource(target, 'properties', (shape: Shape): MembersReader => bindMembers(shape, memberOf));
   return userEncoder({
     kinds: KINDS,
     source,

@@ -2,10 +2,10 @@ import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder, type Scan } from '../../../prepare/encoder.ts';
 import { isUnconverted, toBoolean } from '../../../rows/coerce.ts';
 import { columnKey, type Value } from '../../../rows/value.ts';
-import { bindShape, missingColumn, type Reader, Shape, showBody } from '../../shape.ts';
+import { bindShape, missingColumn, Shape, showBody } from '../../shape.ts';
 import type { CatalogField, Plan } from '../settings.ts';
 import { checkItem, FIELD_TYPES } from './catalog-rules.ts';
-import { bindMembers, type Member, PayloadSource } from './columns.ts';
+import { bindMembers, type Member, type MembersReader, PayloadSource } from './columns.ts';
 import { identifierText } from './identifier.ts';
 import { joinMembers, membersOf } from './payload.ts';
 import { conflict, isSame } from './track.ts';
@@ -30,11 +30,7 @@ export function catalogEncoder({ target, fields }: Plan): Encoder {
     const unsets = target.empty === 'unset' && target.mode === 'edit';
     return { name: field?.name ?? name, convert: field && FIELD_TYPES.get(field.type)?.convert, unsets };
   };
-  const source = new PayloadSource(
-    target,
-    'payload',
-    (shape: Shape): Reader<string | Problem> => bindMembers(shape, memberOf),
-  );
+  const source = new PayloadSource(target, 'payload', (shape: Shape): MembersReader => bindMembers(shape, memberOf));
   const wants = (column: string): boolean => {
     const key = columnKey(column);
     return key === 'id' || key === 'deleted' || source.wants(key) || (source.fromColumns && fieldOf(key) !== undefined);

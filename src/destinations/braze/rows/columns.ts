@@ -1,9 +1,9 @@
 import { Fault, type Problem } from '../../../fault.ts';
 import { type Coerced, isUnconverted } from '../../../rows/coerce.ts';
-import { jsonOf, textOf, type Value } from '../../../rows/value.ts';
+import { jsonOf, parsedOf, textOf, type Value } from '../../../rows/value.ts';
 import { isEmpty, missingColumn, type Reader, type Shape, unnamedColumn } from '../../shape.ts';
 import type { Target } from '../settings.ts';
-import { joinMembers, type Payload, parsePayload, quoted } from './payload.ts';
+import { joinMembers, type Payload, parsePayload, payloadOf, quoted } from './payload.ts';
 
 export type Convert = (cell: Value) => Coerced;
 
@@ -21,25 +21,30 @@ type MemberOf = (key: string, name: string) => Member | undefined;
 
 export const asText: Convert = textOf;
 
-/** Reads a row's data columns as a list of JSON members. */
-export function bindMembers(shape: Shape, memberOf: MemberOf): Reader<string | Problem> {
+/** Gives a row's data columns as a list of JSON members, and sets them in `object` too, which spares parsing that. */
+export type MembersReader = (cells: readonly Value[], object: Record<string, unknown>) => string | Problem;
+
+function set(object: Record<string, unknown>, name: string, value: unknown): void {
+  if (name === '__proto__') Object.defineProperty(object, name, { value, enumerable: true });
+  else object[name] = value;
+}
+
+export function bindMembers(shape: Shape, memberOf: MemberOf): MembersReader {
   const members = shape.keys.flatMap((key: string, index: number): (Member & { index: number; label: string })[] => {
     const member = memberOf(key, shape.columns[index]?.trim() ?? key);
     return member ? [{ ...member, index, label: `${JSON.stringify(member.name)}:` }] : [];
   });
-  return (cells: readonly Value[]): string | Problem => {
+  return (cells: readonly Value[], object: Record<string, unknown>): string | Problem => {
     let text = '';
     for (const { name, convert, unsets, index, label } of members) {
       const cell = cells[index];
-      if (cell === undefined) continue;
-      if (isEmpty(cell)) {
-        if (unsets && name !== '') text = joinMembers(text, `${label}null`);
-        continue;
-      }
+      const isBlank = isEmpty(cell);
+      if (cell === undefined || (isBlank && (!unsets || name === ''))) continue;
       if (name === '') return unnamedColumn(index);
-      const value = convert ? convert(cell) : cell;
+      const value = (isBlank ? null : convert ? convert(cell) : cell) ?? null;
       if (isUnconverted(value)) return { code: value.code, message: `${quoted(name)}: ${value.message}` };
-      text = joinMembers(text, label + jsonOf(value ?? null));
+      text = joinMembers(text, label + jsonOf(value));
+      set(object, name, parsedOf(value));
     }
     return text;
   };
@@ -50,9 +55,9 @@ export class PayloadSource {
   readonly fromColumns: boolean;
   readonly #key: string;
   readonly #name: string;
-  readonly #bindColumns: (shape: Shape) => Reader<string | Problem>;
+  readonly #bindColumns: (shape: Shape) => MembersReader;
 
-  constructor(target: Target, key: 'payload' | 'properties', bindColumns: (shape: Shape) => Reader<string | Problem>) {
+  constructor(target: Target, key: 'payload' | 'properties', bindColumns: (shape: Shape) => MembersReader) {
     this.fromColumns = target.payload === 'columns';
     this.#key = key;
     this.#name = key.toUpperCase();
@@ -78,8 +83,9 @@ export class PayloadSource {
     }
     const readMembers = this.#bindColumns(shape);
     return (cells: readonly Value[]): Payload | Problem => {
-      const members = readMembers(cells);
-      return typeof members === 'string' ? parsePayload(`{${members}}`, 'The row') : members;
+      const object = {};
+      const members = readMembers(cells, object);
+      return typeof members === 'string' ? payloadOf(`{${members}}`, object, 'The row') : members;
     };
   }
 

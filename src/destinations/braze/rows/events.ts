@@ -2,12 +2,12 @@ import type { Problem } from '../../../fault.ts';
 import { type Encoded, type Encoder, isProblem, type RowEncoder } from '../../../prepare/encoder.ts';
 import { type Coerced, isUnconverted, toBoolean, toInteger, toNumber, toTimestamp } from '../../../rows/coerce.ts';
 import type { Value } from '../../../rows/value.ts';
-import { isEmpty, missingColumn, type Reader, type Shape } from '../../shape.ts';
+import { isEmpty, missingColumn, type Shape } from '../../shape.ts';
 import type { Plan, Target } from '../settings.ts';
-import { asText, bindMembers, type Convert, type Member, PayloadSource } from './columns.ts';
+import { asText, bindMembers, type Convert, type Member, type MembersReader, PayloadSource } from './columns.ts';
 import { checkEvent, EVENT_RULES, type EventRules, PURCHASE_RULES } from './event-rules.ts';
 import { bindIdentifier } from './identifier.ts';
-import { joinMembers, membersOf, parsePayload, quoted } from './payload.ts';
+import { type JsonObject, joinMembers, membersOf, parsePayload, quoted } from './payload.ts';
 import { isTime } from './time.ts';
 import { TRACK_COLUMNS, TRACK_KINDS, trackRecord } from './track.ts';
 import { userEncoder } from './user-encoder.ts';
@@ -42,11 +42,7 @@ export function purchasesEncoder({ target }: Plan): Encoder {
 }
 
 function encoderOf(target: Target, rules: EventRules, own: OwnFields, required: readonly string[]): Encoder {
-  const source = new PayloadSource(
-    target,
-    'payload',
-    (shape: Shape): Reader<string | Problem> => bindColumns(shape, own),
-  );
+  const source = new PayloadSource(target, 'payload', (shape: Shape): MembersReader => bindColumns(shape, own));
   return userEncoder({
     kinds: TRACK_KINDS,
     source,
@@ -85,7 +81,7 @@ function bindRow(shape: Shape, source: PayloadSource, target: Target, rules: Eve
   };
 }
 
-function bindColumns(shape: Shape, own: OwnFields): Reader<string | Problem> {
+function bindColumns(shape: Shape, own: OwnFields): MembersReader {
   const isProperty = (key: string): boolean => !own.has(key) && !isNotData(key) && key !== 'properties';
   const readOwn = bindMembers(shape, (key: string): Member | undefined =>
     own.has(key) ? { name: key, convert: own.get(key) } : undefined,
@@ -95,26 +91,33 @@ function bindColumns(shape: Shape, own: OwnFields): Reader<string | Problem> {
   );
   const readObject = shape.cell('properties');
 
-  return (cells: readonly Value[]): string | Problem => {
-    const fields = readOwn(cells);
+  return (cells: readonly Value[], event: Record<string, unknown>): string | Problem => {
+    const fields = readOwn(cells, event);
     if (typeof fields !== 'string') return fields;
-    const columns = readColumns(cells);
-    if (typeof columns !== 'string') return columns;
-    const properties = mergeProperties(columns, readObject(cells));
-    if (typeof properties !== 'string') return properties;
-    return joinMembers(fields, properties && `"properties":{${properties}}`);
+    const ofColumns = {};
+    const members = readColumns(cells, ofColumns);
+    if (typeof members !== 'string') return members;
+    const properties = mergeProperties({ members, value: ofColumns }, readObject(cells));
+    if (isProblem(properties)) return properties;
+    if (properties.members === '') return fields;
+    event.properties = properties.value;
+    return joinMembers(fields, `"properties":{${properties.members}}`);
   };
 }
 
+interface Properties {
+  readonly members: string;
+  readonly value: JsonObject;
+}
+
 /** Adds the members of a PROPERTIES column to those of the other columns. */
-function mergeProperties(members: string, cell: Value): string | Problem {
-  if (isEmpty(cell)) return members;
+function mergeProperties(columns: Properties, cell: Value): Properties | Problem {
+  if (isEmpty(cell)) return columns;
   const object = parsePayload(cell, 'PROPERTIES');
   if (isProblem(object)) return object;
-  const twice = Object.keys(JSON.parse(`{${members}}`)).find((name: string): boolean =>
-    Object.hasOwn(object.value, name),
-  );
-  if (twice === undefined) return joinMembers(members, membersOf(object));
+  const twice = Object.keys(columns.value).find((name: string): boolean => object.names.includes(name));
+  if (twice === undefined)
+    return { members: joinMembers(columns.members, membersOf(object)), value: { ...columns.value, ...object.value } };
   return {
     code: 'duplicate_column',
     message: `${quoted(twice)} is both a column and a key of PROPERTIES. Remove one.`,

@@ -1,5 +1,5 @@
 import type { Problem } from '../../../fault.ts';
-import { textOf, type Value } from '../../../rows/value.ts';
+import { jsonOf, textOf, type Value } from '../../../rows/value.ts';
 import { isEmpty, isTextOrNumber, missingColumn, type Reader, type Shape } from '../../shape.ts';
 import { exceedsBytes } from './payload.ts';
 
@@ -99,5 +99,5 @@ function single(kind: IdentifierKind, cell: string): Identifier | Problem {
     return invalid(`EXTERNAL_ID is over Braze's limit of ${MAX_EXTERNAL_ID_BYTES} bytes. Use a shorter one.`);
   }
   if (kind === 'email' && !/^[^\s@]+@[^\s@]+$/.test(text)) return invalid('EMAIL is not an email address. Correct it.');
-  return { kind, json: JSON.stringify(text), key: `${kind}:${kind === 'email' ? text.toLowerCase() : text}` };
+  return { kind, json: jsonOf(text), key: `${kind}:${kind === 'email' ? text.toLowerCase() : text}` };
 }

@@ -19,9 +19,7 @@ const MAX_DEPTH = 50;
 export function parsePayload(cell: Value, name: string): Payload | Problem {
   const text = textOf(cell).trim();
   if (text === '') return { code: 'missing_payload', message: `${name} is empty. Give it a JSON object.` };
-  if (exceedsBytes(text, MAX_BYTES)) {
-    return { code: 'payload_too_large', message: `${name} is over 1 MB. Split it over several rows.` };
-  }
+  if (exceedsBytes(text, MAX_BYTES)) return tooLarge(name);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -30,11 +28,21 @@ export function parsePayload(cell: Value, name: string): Payload | Problem {
     return invalid(`${name} is not valid JSON${where ? ` ${where}` : ''}. Check its quotes, commas and brackets.`);
   }
   if (!isObject(value)) return invalid(`${name} is not a JSON object. Write it as {"name": value}, encoded only once.`);
+  return payloadOf(text, value, name);
+}
+
+/** `value` must be what `text` spells. */
+export function payloadOf(text: string, value: JsonObject, name: string): Payload | Problem {
+  if (exceedsBytes(text, MAX_BYTES)) return tooLarge(name);
   if (!text.isWellFormed()) return invalid(`${name} holds half a Unicode character. Export it again, uncut.`);
   if (isDeeperThan(value, MAX_DEPTH)) {
     return { code: 'payload_too_deep', message: `${name} nests more than ${MAX_DEPTH} levels deep. Flatten it.` };
   }
   return { text, value, names: Object.keys(value) };
+}
+
+function tooLarge(name: string): Problem {
+  return { code: 'payload_too_large', message: `${name} is over 1 MB. Split it over several rows.` };
 }
 
 function invalid(message: string): Problem {
