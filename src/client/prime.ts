@@ -4,8 +4,10 @@ import type { Sync } from '../config/sync.ts';
 import { UsageError } from '../fault.ts';
 import type { Run } from '../ledger/runs.ts';
 import type { Content } from '../prepare/content.ts';
+import { ChunkFeed } from '../prepare/feed.ts';
 import { fieldsPlanOf } from '../prepare/plan.ts';
 import { Preparation } from '../prepare/preparation.ts';
+import { recordsOf } from '../prepare/prepared.ts';
 import { START } from '../rows/input.ts';
 import { withConnected } from '../runs/context.ts';
 import { blobContent } from '../runs/glance.ts';
@@ -63,16 +65,17 @@ export async function prime(session: Session, name: string, options: PrimeOption
     const comparer = ends.comparer as Comparer;
     for (const content of await contentsOf(sync, source, owed, options)) {
       const preparation = await Preparation.open(content, await planFor(sync, content, fieldsPlanOf(sync, false)));
-      for await (const chunk of preparation.read(START, CHUNK_ROWS)) {
-        const prepared = preparation.prepare(chunk);
+      const feed = new ChunkFeed(preparation, START, CHUNK_ROWS);
+      for (let chunk = await feed.next(0); chunk; chunk = await feed.next(chunk.end.row)) {
+        const records = recordsOf(chunk);
         await ledger.transaction(async (tx) => {
           await tx.memories.lock(comparer.space);
           const memories = new Recollection(comparer);
-          await memories.assume(tx, prepared.records, ({ hasBeenSent }) => !hasBeenSent);
+          await memories.assume(tx, records, ({ hasBeenSent }) => !hasBeenSent);
           await memories.store(tx);
         });
-        counts.read += prepared.rows.length + prepared.rejects.length;
-        counts.rejected += prepared.rejects.length;
+        counts.read += chunk.rows.length + chunk.rejects.length;
+        counts.rejected += chunk.rejects.length;
       }
     }
   });

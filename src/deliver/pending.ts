@@ -1,13 +1,12 @@
 import type { DataPoints } from '../changes/comparer.ts';
 import type { Body } from '../prepare/bodies.ts';
-import type { PreparedChunk } from '../prepare/prepared.ts';
+import { keyAt, type PreparedChunk } from '../prepare/prepared.ts';
 
 /** A chunk that the position has not passed yet. */
 export interface OpenChunk {
   readonly prepared: PreparedChunk;
   /** The same memory as the prepared bodies. */
   readonly bodies: Buffer;
-  readonly bytes: number;
   readonly settled: Uint8Array;
   unsettled: number;
 }
@@ -43,8 +42,7 @@ export class Pending implements Body {
   }
 
   get key(): string {
-    const { text, starts } = this.chunk.prepared.keys;
-    return text.slice(starts[this.#index], starts[this.#index + 1]);
+    return keyAt(this.chunk.prepared.keys, this.#index);
   }
 }
 

@@ -44,7 +44,7 @@ export class Tracker {
   }
 
   hasRoomFor(chunk: PreparedChunk, windowRows: number): boolean {
-    const openBytes = this.#open.reduce((sum, { bytes }) => sum + bytes, 0);
+    const openBytes = this.#open.reduce((sum, { prepared }) => sum + prepared.size, 0);
     return this.#open.length === 0 || (chunk.end.row - this.#position.row <= windowRows && openBytes < MOST_OPEN_BYTES);
   }
 
@@ -52,11 +52,9 @@ export class Tracker {
   admit(prepared: PreparedChunk): Admitted {
     const { firstRow, end, rows, bodies, rejects } = prepared;
     const length = end.row - firstRow + 1;
-    const bytes = rejects.reduce((sum, { raw }) => sum + raw.length, bodies.bytes.length);
     const chunk: OpenChunk = {
       prepared,
       bodies: Buffer.from(bodies.bytes.buffer),
-      bytes,
       settled: new Uint8Array(length),
       unsettled: length,
     };

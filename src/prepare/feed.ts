@@ -45,9 +45,11 @@ export class ChunkFeed implements Feed {
     try {
       for await (const chunk of this.#preparation.read(from, chunkRows)) {
         this.#unsettled.push({ lastRow: chunk.end.row, transcript: chunk.transcript });
-        if (packer.rowCount + chunk.rows.length + chunk.broken.length > chunkRows) yield take();
-        packer.add(this.#preparation.prepare(chunk));
-        if (packer.rowCount === chunkRows || packer.isFull) yield take();
+        const count = chunk.rows.length + chunk.broken.length;
+        if (packer.rowCount + count > chunkRows) yield take();
+        packer.add(this.#preparation.prepare(chunk), chunk.transcript.size);
+        // Rows should not wait for a chunk that is unlikely to fit.
+        if (packer.rowCount + count > chunkRows || packer.isFull) yield take();
       }
     } catch (error) {
       if (packer.rowCount > 0) yield take();

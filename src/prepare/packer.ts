@@ -17,6 +17,7 @@ export class Packer {
   readonly #groupNames: string[] = [];
   #bytes = Buffer.allocUnsafeSlow(0);
   #rejectedSize = 0;
+  #inputSize = 0;
 
   constructor(after: Position) {
     this.#firstRow = after.row + 1;
@@ -29,10 +30,11 @@ export class Packer {
   }
 
   get isFull(): boolean {
-    return this.#size + this.#rejectedSize >= FULL_BYTES;
+    return this.#size >= FULL_BYTES;
   }
 
-  add({ end, rows, records, rejects }: EncodedChunk): void {
+  add({ end, rows, records, rejects }: EncodedChunk, inputSize: number): void {
+    this.#inputSize += inputSize;
     this.#end = end;
     for (const row of rows) this.#rows.push(row);
     for (const reject of rejects) {
@@ -55,10 +57,14 @@ export class Packer {
   pack(): PreparedChunk {
     return {
       firstRow: this.#firstRow,
+      size: this.#size,
       end: this.#end,
       rows: this.#rows,
       keys: { text: this.#keys.join(''), starts: Int32Array.from(this.#keyStarts) },
-      bodies: { bytes: new Uint8Array(this.#bytes.buffer, 0, this.#size), starts: Int32Array.from(this.#bodyStarts) },
+      bodies: {
+        bytes: new Uint8Array(this.#bytes.buffer, 0, this.#bodyBytes),
+        starts: Int32Array.from(this.#bodyStarts),
+      },
       groups: Int32Array.from(this.#groups),
       groupNames: this.#groupNames,
       rejects: this.#rejects,
@@ -66,12 +72,16 @@ export class Packer {
   }
 
   get #size(): number {
+    return Math.max(this.#bodyBytes + this.#rejectedSize, this.#inputSize);
+  }
+
+  get #bodyBytes(): number {
     return this.#bodyStarts.at(-1) as number;
   }
 
   #addBodies(bodies: readonly string[]): void {
     const text = bodies.join('\n');
-    let end = this.#size;
+    let end = this.#bodyBytes;
     const most = end + 3 * text.length + 1;
     if (most > this.#bytes.length) {
       const grown = Buffer.allocUnsafeSlow(Math.max(most, FULL_BYTES * 1.25));

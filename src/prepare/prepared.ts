@@ -25,6 +25,8 @@ export interface EncodedChunk {
 /** One or more of them, without an object or a string for each record, since those are slow to cross between threads. */
 export interface PreparedChunk extends Omit<EncodedChunk, 'records'> {
   readonly firstRow: number;
+  /** About what it takes to hold until it is settled: its bodies and rejects, or its part of the input if that is more. */
+  readonly size: number;
   readonly keys: Keys;
   readonly bodies: Bodies;
   /** Each record's group, as its place in `groupNames`. */
@@ -37,6 +39,19 @@ export interface Keys {
   readonly text: string;
   /** One more than there are keys. */
   readonly starts: Int32Array;
+}
+
+export function keyAt({ text, starts }: Keys, index: number): string {
+  return text.slice(starts[index], starts[index + 1]);
+}
+
+export function recordsOf({ rows, keys, bodies, groups, groupNames }: PreparedChunk): Encoded[] {
+  const bytes = Buffer.from(bodies.bytes.buffer);
+  return rows.map((_, index) => ({
+    key: keyAt(keys, index),
+    group: groupNames[groups[index] as number] as string,
+    body: bytes.toString('utf8', bodies.starts[index], (bodies.starts[index + 1] as number) - 1),
+  }));
 }
 
 export interface RowProblem extends Problem {

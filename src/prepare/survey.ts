@@ -63,8 +63,9 @@ async function sample(
   let read = 0;
   input.header?.forEach(sampleOf);
   for await (const { rows } of input.chunks(START, { chunkRows: CHUNK_ROWS, wants })) {
-    read += rows.length;
     for (const { columns, cells } of rows) {
+      if (input.header && read === SAMPLE_ROWS) break;
+      read += 1;
       const shape = ofShape.get(columns) ?? columns.map(sampleOf);
       ofShape.set(columns, shape);
       for (const [index, column] of shape.entries()) {
@@ -74,7 +75,7 @@ async function sample(
         column.hasNanos ||= NANOS.test(textOf(value));
       }
     }
-    if (input.header && read >= SAMPLE_ROWS) break;
+    if (input.header && read === SAMPLE_ROWS) break;
   }
   return { samples: [...samples.values()], read };
 }

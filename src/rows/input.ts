@@ -39,6 +39,8 @@ export interface Chunk {
 
 /** What is kept of a chunk while its rows are sent. It is asked only about rejects, maybe after later chunks were read. */
 export interface Transcript {
+  /** About how many characters it keeps alive. */
+  readonly size: number;
   /** One of the chunk's `rows`. */
   rowAt(number: number): Row;
   /** The row as the input spells it. */

@@ -20,7 +20,7 @@ function chunkOf(columns: readonly string[], { rows: packed, end }: Slice): Chun
   const first = end.row - packed.count + 1;
   const rowAt = (number: number): Row => ({ number, columns, cells: unpackRow(packed, number - first) });
   const rows = Array.from({ length: packed.count }, (_, index) => rowAt(first + index));
-  return { rows, broken: [], end, transcript: { rowAt, rawOf: jsonOfRow } };
+  return { rows, broken: [], end, transcript: { size: packed.text.length, rowAt, rawOf: jsonOfRow } };
 }
 
 export function tableInput(table: Table): Input {

@@ -37,3 +37,8 @@ test.each([
   });
   fc.assert(property, { seed: 2, numRuns: 1000 });
 });
+
+test('a row over 1 MB is refused without a look into its cells', () => {
+  const encode = encoderFor({ dataType: 'attributes', payload: 'columns' }).bind(['external_id', 'list']);
+  expect(encode(['u', json('['.repeat(2 ** 20))])).toMatchObject({ code: 'payload_too_large' });
+});

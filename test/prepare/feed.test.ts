@@ -10,8 +10,8 @@ import { Preparation } from '../../src/prepare/preparation.ts';
 import { bytesInMemory } from '../../src/rows/bytes.ts';
 import { START } from '../../src/rows/input.ts';
 
-async function feedOf(lines, chunkRows) {
-  const bytes = bytesInMemory(Buffer.from(['external_id,payload', ...lines].join('\n')));
+async function feedOf(lines, chunkRows, header = 'external_id,payload') {
+  const bytes = bytesInMemory(Buffer.from([header, ...lines].join('\n')));
   const encoderPlan = { target: braze.target.parse({ dataType: 'attributes' }) };
   const plan = { fields: new Map(), hashSalt: '', isReplay: false, destination: 'braze', encoderPlan };
   const preparation = await Preparation.open({ name: 'a.csv', format: formatSettings.parse({}), bytes }, plan);
@@ -47,6 +47,13 @@ test.each([1, 999, 5000, 100_000])(
     expect(chunks.flatMap(({ rejects }) => rejects.map(({ row }) => row))).toEqual(rows.filter((row) => row % 7 === 0));
   },
 );
+
+test('a chunk ends by the size of its input too, since that is kept even where little of it is sent', async () => {
+  const lines = numbers(300).map((row) => `u${row},{},${'x'.repeat(2 ** 14)}`);
+  const chunks = await drain(await feedOf(lines, 5000, 'external_id,payload,notes'));
+  expect(Math.max(...chunks.map(({ rows }) => rows.length))).toBeLessThan(70);
+  expect(chunks[0].size).toBeGreaterThan(2 ** 20);
+});
 
 test('the rows before an unreadable one are given before its error', async () => {
   const chunks = [];

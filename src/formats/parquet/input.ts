@@ -25,8 +25,8 @@ function chunkIn(group: RowGroup, leaf: SchemaNode): ColumnChunk {
   return chunk;
 }
 
-function transcriptOf(rows: readonly Row[]): Transcript {
-  return { rowAt: (number) => rows.find((row) => row.number === number) as Row, rawOf: jsonOfRow };
+function transcriptOf(rows: readonly Row[], size: number): Transcript {
+  return { size, rowAt: (number) => rows.find((row) => row.number === number) as Row, rawOf: jsonOfRow };
 }
 
 /** Puts the wanted columns together into rows, and collects them for the next chunk. */
@@ -85,7 +85,7 @@ class RowReader {
       rows: this.#rows,
       broken: this.#broken,
       end: { row, token: '', share: row / total },
-      transcript: transcriptOf(this.#rows),
+      transcript: transcriptOf(this.#rows, this.size),
     };
     this.#rows = [];
     this.#broken = [];

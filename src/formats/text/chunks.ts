@@ -72,6 +72,7 @@ function transcriptOf<S extends Span>(
   });
   const rawAt = (number: number): string => text.slice(bounds[2 * (number - first)], bounds[2 * (number - first) + 1]);
   return {
+    size: (bounds.at(-1) as number) - (bounds[0] as number),
     rawOf: ({ number }) => rawAt(number),
     rowAt(number: number): Row {
       const raw = rawAt(number);

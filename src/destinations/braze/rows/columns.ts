@@ -3,7 +3,7 @@ import { type Coerced, isUnconverted } from '../../../rows/coerce.ts';
 import { jsonOf, parsedOf, textOf, type Value } from '../../../rows/value.ts';
 import { isEmpty, missingColumn, type Reader, type Shape, unnamedColumn } from '../../shape.ts';
 import type { Target } from '../settings.ts';
-import { joinMembers, type Payload, parsePayload, payloadOf, quoted } from './payload.ts';
+import { joinMembers, MAX_PAYLOAD_BYTES, type Payload, parsePayload, payloadOf, quoted } from './payload.ts';
 
 export type Convert = (cell: Value) => Coerced;
 
@@ -44,7 +44,8 @@ export function bindMembers(shape: Shape, memberOf: MemberOf): MembersReader {
       const value = (isBlank ? null : convert ? convert(cell) : cell) ?? null;
       if (isUnconverted(value)) return { code: value.code, message: `${quoted(name)}: ${value.message}` };
       text = joinMembers(text, label + jsonOf(value));
-      set(object, name, parsedOf(value));
+      // A longer row is refused for its size, and parsing it could take seconds.
+      if (text.length <= MAX_PAYLOAD_BYTES) set(object, name, parsedOf(value));
     }
     return text;
   };

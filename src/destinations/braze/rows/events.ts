@@ -115,7 +115,7 @@ function mergeProperties(columns: Properties, cell: Value): Properties | Problem
   if (isEmpty(cell)) return columns;
   const object = parsePayload(cell, 'PROPERTIES');
   if (isProblem(object)) return object;
-  const twice = Object.keys(columns.value).find((name: string): boolean => object.names.includes(name));
+  const twice = Object.keys(columns.value).find((name: string): boolean => Object.hasOwn(object.value, name));
   if (twice === undefined)
     return { members: joinMembers(columns.members, membersOf(object)), value: { ...columns.value, ...object.value } };
   return {

@@ -12,14 +12,14 @@ export interface Payload {
   readonly names: readonly string[];
 }
 
-const MAX_BYTES = 1024 * 1024;
+export const MAX_PAYLOAD_BYTES = 1024 * 1024;
 const MAX_DEPTH = 50;
 
 /** `name` is what messages call the cell. */
 export function parsePayload(cell: Value, name: string): Payload | Problem {
   const text = textOf(cell).trim();
   if (text === '') return { code: 'missing_payload', message: `${name} is empty. Give it a JSON object.` };
-  if (exceedsBytes(text, MAX_BYTES)) return tooLarge(name);
+  if (exceedsBytes(text, MAX_PAYLOAD_BYTES)) return tooLarge(name);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -33,7 +33,7 @@ export function parsePayload(cell: Value, name: string): Payload | Problem {
 
 /** `value` must be what `text` spells. */
 export function payloadOf(text: string, value: JsonObject, name: string): Payload | Problem {
-  if (exceedsBytes(text, MAX_BYTES)) return tooLarge(name);
+  if (exceedsBytes(text, MAX_PAYLOAD_BYTES)) return tooLarge(name);
   if (!text.isWellFormed()) return invalid(`${name} holds half a Unicode character. Export it again, uncut.`);
   if (isDeeperThan(value, MAX_DEPTH)) {
     return { code: 'payload_too_deep', message: `${name} nests more than ${MAX_DEPTH} levels deep. Flatten it.` };
