@@ -1,6 +1,6 @@
 import type { DataPoints } from '../changes/comparer.ts';
-import type { Body } from '../prepare/bodies.ts';
-import { keyAt, type PreparedChunk } from '../prepare/prepared.ts';
+import { type Body, bodyAt } from '../prepare/bodies.ts';
+import { groupAt, keyAt, type PreparedChunk } from '../prepare/prepared.ts';
 
 /** A chunk that the position has not passed yet. */
 export interface OpenChunk {
@@ -30,15 +30,16 @@ export class Pending implements Body {
   readonly #index: number;
 
   constructor(chunk: OpenChunk, index: number) {
-    const { rows, keys, bodies, groups, groupNames } = chunk.prepared;
+    const { rows, keys, bodies } = chunk.prepared;
+    const body = bodyAt(bodies, chunk.bodies, index);
     this.chunk = chunk;
     this.#index = index;
     this.row = rows[index] as number;
-    this.group = groupNames[groups[index] as number] as string;
+    this.group = groupAt(chunk.prepared, index);
     this.keyHash = hashOf(keys.text, keys.starts[index] as number, keys.starts[index + 1] as number);
-    this.bytes = chunk.bodies;
-    this.start = bodies.starts[index] as number;
-    this.size = (bodies.starts[index + 1] as number) - this.start - 1;
+    this.bytes = body.bytes;
+    this.start = body.start;
+    this.size = body.size;
   }
 
   get key(): string {

@@ -25,6 +25,7 @@ export interface Budget {
 
 export interface Batch {
   readonly group: string;
+  /** Their memory is freed once they are settled, so a socket must be given a copy. */
   readonly bodies: readonly Body[];
   /** Each body's row number. Mostly, but not always, in order. */
   readonly rows: readonly number[];

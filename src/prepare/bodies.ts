@@ -12,6 +12,12 @@ export interface Bodies {
   readonly starts: Int32Array<ArrayBuffer>;
 }
 
+/** `bytes` is the memory of the bodies, as a Buffer. */
+export function bodyAt({ starts }: Bodies, bytes: Buffer, index: number): Body {
+  const start = starts[index] as number;
+  return { bytes, start, size: (starts[index + 1] as number) - start - 1 };
+}
+
 export function bodyOf(text: string): Body {
   const bytes = Buffer.from(text);
   return { bytes, start: 0, size: bytes.length };

@@ -46,8 +46,7 @@ export class Packer {
     for (const { key, group } of records) {
       keyEnd += key.length;
       this.#keyStarts.push(keyEnd);
-      if (this.#groups.length === 0 || group !== this.#groupNames[this.#groupNames.length - 1])
-        this.#groupNames.push(group);
+      if (group !== this.#groupNames.at(-1)) this.#groupNames.push(group);
       this.#groups.push(this.#groupNames.length - 1);
     }
     this.#keys.push(records.map(({ key }) => key).join(''));

@@ -1,6 +1,6 @@
 import type { Problem } from '../fault.ts';
 import type { Position } from '../rows/input.ts';
-import type { Bodies } from './bodies.ts';
+import { type Bodies, bodyAt, textOfBody } from './bodies.ts';
 import type { Encoded } from './encoder.ts';
 
 /** A row as it may be stored: after masking. */
@@ -45,12 +45,16 @@ export function keyAt({ text, starts }: Keys, index: number): string {
   return text.slice(starts[index], starts[index + 1]);
 }
 
-export function recordsOf({ rows, keys, bodies, groups, groupNames }: PreparedChunk): Encoded[] {
-  const bytes = Buffer.from(bodies.bytes.buffer);
-  return rows.map((_, index) => ({
-    key: keyAt(keys, index),
-    group: groupNames[groups[index] as number] as string,
-    body: bytes.toString('utf8', bodies.starts[index], (bodies.starts[index + 1] as number) - 1),
+export function groupAt({ groups, groupNames }: PreparedChunk, index: number): string {
+  return groupNames[groups[index] as number] as string;
+}
+
+export function recordsOf(chunk: PreparedChunk): Encoded[] {
+  const bytes = Buffer.from(chunk.bodies.bytes.buffer);
+  return chunk.rows.map((_, index) => ({
+    key: keyAt(chunk.keys, index),
+    group: groupAt(chunk, index),
+    body: textOfBody(bodyAt(chunk.bodies, bytes, index)),
   }));
 }
 

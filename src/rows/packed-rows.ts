@@ -1,6 +1,6 @@
 import type { Exact, Value } from './value.ts';
 
-/** Rows of one width, as one text. Arrays of values take ten times as long to cross between threads. */
+/** Rows of one width, as one text. Arrays of values are slow to cross between threads. */
 export interface PackedRows {
   readonly count: number;
   readonly text: string;

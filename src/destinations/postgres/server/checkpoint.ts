@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { RowSet } from '../../../deliver/row-set.ts';
+import { append, type RowSet } from '../../../deliver/row-set.ts';
 import { Fault } from '../../../fault.ts';
 import type { Load } from '../../destination.ts';
 import { CHECKPOINT_TABLE } from '../rows/names.ts';
@@ -34,12 +34,7 @@ function rowSetOf(multirange: string): RowSet {
 
 function multirangeOf(rows: readonly number[]): string {
   const set: [number, number][] = [];
-  // PostgreSQL sorts and merges the ranges.
-  for (const row of rows) {
-    const last = set[set.length - 1];
-    if (last?.[1] === row - 1) last[1] = row;
-    else set.push([row, row]);
-  }
+  for (const row of rows.toSorted((a, b) => a - b)) append(set, row, row);
   return `{${set.map(([first, last]) => `[${first},${last}]`).join(',')}}`;
 }
 
